@@ -1,0 +1,41 @@
+// Errors in Druid's shape.
+import type { ErrorCategory, MortiseError } from "../../base/errors.ts";
+
+const statuses: Record<ErrorCategory, number> = {
+  INVALID_INPUT: 400,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  CONFLICT: 409,
+  CAPACITY_EXCEEDED: 429,
+  UNSUPPORTED: 501,
+  TIMEOUT: 504,
+  CANCELED: 500,
+  RUNTIME_FAILURE: 500,
+};
+
+export function statusOf(category: ErrorCategory): number {
+  return statuses[category];
+}
+
+export function errorBody({
+  category,
+  code,
+  message,
+  at,
+}: Pick<MortiseError, "category" | "message"> & Partial<MortiseError>): object {
+  const place = at && {
+    sourceType: "sql",
+    line: `${at.line}`,
+    column: `${at.column}`,
+    endLine: `${at.endLine}`,
+    endColumn: `${at.endColumn}`,
+  };
+  return {
+    error: "druidException",
+    errorCode: code ?? category.toLowerCase().replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
+    persona: category === "RUNTIME_FAILURE" ? "OPERATOR" : "USER",
+    category,
+    errorMessage: message,
+    context: place ?? {},
+  };
+}

@@ -1,0 +1,103 @@
+// Asynchronous statements, with their results in pages.
+import { text } from "node:stream/consumers";
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { invalidInput, notFound } from "../../base/errors.ts";
+import { validated } from "../../base/validate.ts";
+import { druidType } from "../../plan/druid-types.ts";
+import type { ResultFormat } from "../../query/encode.ts";
+import type { Results, RowRange } from "../../query/results.ts";
+import type { Task } from "../../tasks/tasks.ts";
+import type { Services } from "../services.ts";
+import { errorBody } from "./errors.ts";
+import { formatName, readSqlRequest, sendRows } from "./request.ts";
+
+type ById = { Params: { id: string } };
+
+export const SELECT_DATASOURCE = "__query_select";
+const SAMPLE_RECORDS = 10;
+
+const resultsQuery = z.object({
+  page: z.coerce.number().int().nonnegative().optional(),
+  resultFormat: formatName.optional(),
+});
+
+export function statementRoutes(app: FastifyInstance, { queries, tasks }: Services): void {
+  const found = (id: string, task: Task | undefined): Task => {
+    if (!task) throw notFound(`No statement has the id '${id}'`);
+    return task;
+  };
+
+  // The answer is never SUCCESS, however fast the work: clients learn the pages only from a later poll.
+  app.post("/druid/v2/sql/statements", async ({ body }) => {
+    const { request, format } = readSqlRequest(body);
+    return { ...statusOf(await queries.submit(request, { format: JSON.stringify(format) })), state: "ACCEPTED" };
+  });
+
+  app.get<ById>("/druid/v2/sql/statements/:id", async ({ params: { id } }) => {
+    const task = found(id, await tasks.poll(id));
+    return { ...statusOf(task), result: task.state === "SUCCESS" ? await resultOf(task, queries.results) : undefined };
+  });
+
+  app.get<ById>("/druid/v2/sql/statements/:id/results", async ({ params: { id }, query }, reply) => {
+    const task = found(id, tasks.get(id));
+    const { page, resultFormat } = validated(resultsQuery, query, "The URL");
+    const submitted: ResultFormat = JSON.parse(String(task.options?.format ?? '{"name":"object"}'));
+    const format = { ...submitted, name: resultFormat ?? submitted.name };
+    const range = page === undefined || task.state !== "SUCCESS" ? undefined : pageRange(task, page);
+    return sendRows(reply, format, await queries.results.read(task, format, range));
+  });
+
+  app.delete<ById>("/druid/v2/sql/statements/:id", async ({ params: { id } }, reply) => {
+    const wasRunning = found(id, tasks.get(id)).state === "RUNNING";
+    await tasks.cancel(id);
+    return reply.status(wasRunning ? 202 : 200).send();
+  });
+}
+
+function statusOf(task: Task): object {
+  return {
+    queryId: task.id,
+    state: task.state,
+    createdAt: new Date(task.created).toISOString(),
+    schema: task.columns.map(({ name, type }) => ({
+      name,
+      type: druidType(type).sql,
+      nativeType: druidType(type).native,
+    })),
+    durationMs: task.durationMs ?? -1,
+    errorDetails: task.error && errorBody(task.error),
+  };
+}
+
+function pageCount(task: Task): number {
+  return Math.max(
+    1,
+    Math.ceil((task.result?.rows ?? 0) / Number(task.options?.rowsPerPage ?? Number.POSITIVE_INFINITY)),
+  );
+}
+
+function pageRange(task: Task, page: number): RowRange {
+  if (page >= pageCount(task))
+    throw invalidInput(`There is no page ${page}; the pages are 0 to ${pageCount(task) - 1}`);
+  const rows = task.result?.rows ?? 0;
+  const size = Number(task.options?.rowsPerPage ?? rows);
+  return { from: page * size, to: Math.min(rows, (page + 1) * size) };
+}
+
+/** The first rows as arrays, or none if the result has expired. */
+export async function firstRows(task: Task, results: Results, count: number): Promise<unknown[][]> {
+  const body = await results.read(task, { name: "array" }, { from: 0, to: count }).catch(() => Buffer.from("[]"));
+  return JSON.parse(Buffer.isBuffer(body) ? body.toString() : await text(body));
+}
+
+async function resultOf(task: Task, results: Results): Promise<object> {
+  const { rows = 0, bytes = 0 } = task.result ?? {};
+  const totals = { numTotalRows: rows, totalSizeInBytes: bytes, dataSource: task.table ?? SELECT_DATASOURCE };
+  if (task.kind === "ingestion") return { ...totals, pages: [] };
+  const pages = Array.from({ length: pageCount(task) }, (_, id) => {
+    const { from, to } = pageRange(task, id);
+    return { id, numRows: to - from, sizeInBytes: Math.round((bytes * (to - from)) / Math.max(1, rows)) };
+  });
+  return { ...totals, sampleRecords: await firstRows(task, results, SAMPLE_RECORDS), pages };
+}

@@ -1,0 +1,12 @@
+import type { Queries } from "../query/queries.ts";
+import type { Lookups } from "../sources/lookups.ts";
+import type { Storage } from "../storage/storage.ts";
+import type { Tasks } from "../tasks/tasks.ts";
+
+/** What the protocol adapters call. */
+export interface Services {
+  readonly storage: Storage;
+  readonly queries: Queries;
+  readonly tasks: Tasks;
+  readonly lookups: Lookups;
+}

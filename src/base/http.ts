@@ -1,0 +1,63 @@
+// What every HTTP listener here has in common: it binds to loopback only, and a web page cannot drive it.
+
+import type { IncomingHttpHeaders } from "node:http";
+import { isIPv4 } from "node:net";
+import type { FastifyInstance } from "fastify";
+import { invalidInput, MortiseError } from "./errors.ts";
+
+export interface ListenOptions {
+  readonly host: string;
+  /** 0 takes any free port. */
+  readonly port: number;
+  /** Names that clients may use in `Host`, besides those of loopback. */
+  readonly allowedHosts: readonly string[];
+}
+
+function isLoopback(name: string): boolean {
+  return name === "localhost" || name === "::1" || name === "[::1]" || (isIPv4(name) && name.startsWith("127."));
+}
+
+export function checkBindAddress(host: string): void {
+  if (isLoopback(host)) return;
+  throw invalidInput(
+    `Refusing to listen on ${host}: there are no logins, so only a loopback address such as 127.0.0.1 is safe`,
+  );
+}
+
+/** Throws unless the request comes from a program, or from a page that this same server has served. */
+export function checkRequestOrigin(headers: IncomingHttpHeaders, allowedHosts: readonly string[]): void {
+  const refuse = (why: string): MortiseError => new MortiseError("FORBIDDEN", why);
+  const host = (headers.host ?? "").toLowerCase();
+  const name = host.replace(/:\d+$/, "");
+  // A page whose own name has been pointed at this machine still sends that name.
+  if (!isLoopback(name) && !allowedHosts.some((allowed) => allowed.toLowerCase() === name)) {
+    throw refuse(`The host name '${name}' is not allowed; start the server with --allowed-hosts to add it`);
+  }
+  const { origin } = headers;
+  if (origin !== undefined && origin.toLowerCase().replace(/^https?:\/\//, "") !== host) {
+    throw refuse(`Requests from the web page at ${origin} are not allowed`);
+  }
+  const site = headers["sec-fetch-site"];
+  if (site !== undefined && site !== "same-origin" && site !== "none")
+    throw refuse("Requests from other web sites are not allowed");
+}
+
+/** Guards every route of `app`, starts listening, and gives the server's URL. */
+export async function listenSafely(app: FastifyInstance, { host, port, allowedHosts }: ListenOptions): Promise<string> {
+  checkBindAddress(host);
+  app.addHook("onRequest", async (request, reply) => {
+    reply.header("X-Content-Type-Options", "nosniff");
+    checkRequestOrigin(request.headers, allowedHosts);
+  });
+  try {
+    return await app.listen({ host, port });
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
+    throw new MortiseError(
+      "CONFLICT",
+      `Port ${port} is ${code === "EACCES" ? "reserved" : "in use"}; choose another with --port`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,8 @@
+/** Past one of these a request is refused. docs/limits.md states them for users. */
+export const limits = {
+  sqlCharacters: 10_000_000,
+  /** Nested parentheses, calls and subqueries, with each link of an operator chain or a join chain as a level. */
+  sqlDepth: 400,
+  groupingSets: 4096,
+  requestBytes: 256 * 2 ** 20,
+} as const;

@@ -1,0 +1,51 @@
+import { DuckDBInstance } from "@duckdb/node-api";
+import { Session } from "./session.ts";
+
+export interface EngineOptions {
+  /** Where joins, groups and sorts go once they outgrow memory. */
+  readonly spillDirectory: string;
+  readonly memoryBytes: number;
+}
+
+/** The embedded DuckDB. Its settings are made once, here; no query changes them. */
+export class Engine {
+  private constructor(private readonly instance: DuckDBInstance) {}
+
+  static async open({ spillDirectory, memoryBytes }: EngineOptions): Promise<Engine> {
+    const instance = await DuckDBInstance.create(":memory:", {
+      temp_directory: spillDirectory,
+      memory_limit: `${Math.floor(memoryBytes)}B`,
+      autoinstall_known_extensions: "false",
+      autoload_known_extensions: "false",
+      // Inputs are read once, and segments are kept in the hot copy instead.
+      enable_external_file_cache: "false",
+    });
+    const engine = new Engine(instance);
+    // Dense codes can index an array of groups directly, far beyond the default of 12 bits.
+    const settings = [
+      "TimeZone = 'UTC'",
+      "Calendar = 'gregorian'",
+      "max_expression_depth = 20000",
+      "perfect_ht_threshold = 18",
+    ];
+    await engine.using((session) => session.execute(settings.map((setting) => `SET GLOBAL ${setting}`).join(";")));
+    return engine;
+  }
+
+  async connect(signal?: AbortSignal): Promise<Session> {
+    return new Session(await this.instance.connect(), signal);
+  }
+
+  async using<T>(work: (session: Session) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const session = await this.connect(signal);
+    try {
+      return await work(session);
+    } finally {
+      await session.close();
+    }
+  }
+
+  close(): void {
+    this.instance.closeSync();
+  }
+}

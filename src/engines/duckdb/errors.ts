@@ -1,0 +1,65 @@
+// DuckDB's messages speak of generated SQL that the user never wrote. Each known one becomes its cause.
+import { type ErrorCategory, MortiseError } from "../../base/errors.ts";
+import { FAILURE_MARK } from "../../plan/functions/logic.ts";
+
+const raised = new RegExp(`^[\\w ]+ Error: ${FAILURE_MARK} (\\w+) (.*)`, "s");
+
+const patternFaults =
+  "missing [)\\]]|unexpected \\)|invalid (?:perl operator|escape sequence|character class|named capture group|repetition size)" +
+  "|no argument for repetition operator|bad repetition operator|trailing \\\\|pattern too large";
+
+const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
+  [/^Invalid Input Error: Division by zero/, "INVALID_INPUT", "Division by zero; SAFE_DIVIDE gives NULL instead"],
+  [/^Invalid Input Error: More than one row/, "INVALID_INPUT", "A subquery used as a value gave more than one row"],
+  [
+    /^(?:Conversion|Out of Range|Invalid Input) Error: .*(?:timestamp|date).* (?:range|overflow)|^Conversion Error: Could not convert (?:Timestamp|epoch)/i,
+    "INVALID_INPUT",
+    "A time is outside the range of TIMESTAMP",
+  ],
+  [
+    /^Out of Range Error|^Conversion Error: .*(?:out of range|Could not cast value)/,
+    "INVALID_INPUT",
+    "A number is too large for its type; CAST it AS DOUBLE first",
+  ],
+  [
+    new RegExp(`^[\\w ]+ Error: .*?((?:${patternFaults}).*)`),
+    "INVALID_INPUT",
+    "A regular expression is not valid, or uses look-around or a back-reference: $1",
+  ],
+  [/^[\w ]+ Error: .*(?:group index|Group index)/, "INVALID_INPUT", "A regular expression has no group of that number"],
+  [/^[\w ]+ Error: Like pattern must not end/, "INVALID_INPUT", "A LIKE pattern ends with its escape character"],
+  [/^[\w ]+ Error: Argument for ntile/, "INVALID_INPUT", "NTILE needs at least one tile"],
+  [
+    /^[\w ]+ Error: .*ORDER BY expressions must appear/,
+    "INVALID_INPUT",
+    "With DISTINCT, an aggregate can only be ordered by its own argument",
+  ],
+  [
+    /^(?:Binder|Not implemented) Error: .*(?:correlated|subquer|lateral)/i,
+    "UNSUPPORTED",
+    "A subquery is not supported in this position; write it as a join",
+  ],
+  [
+    /^Out of Memory Error/,
+    "CAPACITY_EXCEEDED",
+    "The query needs more memory than the server's limit, even with spilling to disk",
+  ],
+  [/^[\w ]+ Error: .*No space left on device/, "CAPACITY_EXCEEDED", "The server's disk is full"],
+];
+
+/** The user's error for one of the engine's, or that error itself if its cause is not known. */
+export function explained(error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+  const [, code, message] = raised.exec(error.message) ?? [];
+  if (message) return new MortiseError("INVALID_INPUT", message, { code, cause: error });
+  for (const [pattern, category, cause] of causes) {
+    const match = pattern.exec(error.message);
+    if (match)
+      return new MortiseError(
+        category,
+        cause.replace("$1", () => match[1] ?? ""),
+        { cause: error },
+      );
+  }
+  return error;
+}

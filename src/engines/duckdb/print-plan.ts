@@ -1,0 +1,162 @@
+// A lowered plan as one DuckDB query. Every column gets a generated name of its own, so none needs qualifying.
+import type { Column, Expr } from "../../plan/expr.ts";
+import type { Aggregate, Definition, Plan, SetOperation, Values } from "../../plan/plan.ts";
+import { outputOf } from "../../plan/traverse.ts";
+import { printAggregateCall, printExpr, printOrderBy, printWindowCall, type Surroundings } from "./print-expr.ts";
+import { printSource } from "./print-source.ts";
+import { quoteName, quoteType } from "./quote.ts";
+
+/** A SELECT that is still open: a parent adds to it while that keeps the meaning, and otherwise nests it. */
+interface Block {
+  readonly from: string;
+  readonly where?: string;
+  /** The SQL for each column that FROM does not already provide under its own name. */
+  readonly values?: ReadonlyMap<Column, string>;
+  /** Whatever follows WHERE. */
+  readonly tail?: string;
+}
+
+const joinKeywords = { inner: "JOIN", left: "LEFT JOIN", full: "FULL JOIN", semi: "SEMI JOIN", anti: "ANTI JOIN" };
+
+/** The query's columns are `columns` in order, under `names` if those are given. */
+export function printQuery(plan: Plan, columns: readonly Column[], names?: readonly string[]): string {
+  const printer = new Printer();
+  const body = printer.select(printer.block(plan), columns, names?.map(quoteName));
+  return printer.definitions.length > 0 ? `WITH ${printer.definitions.join(",\n")}\n${body}` : body;
+}
+
+class Printer implements Surroundings {
+  readonly definitions: string[] = [];
+  private readonly definitionNames = new Map<Definition, string>();
+  private readonly columnNames = new Map<Column, string>();
+  private aliases = 0;
+
+  name(column: Column): string {
+    if (!this.columnNames.has(column)) this.columnNames.set(column, `v${this.columnNames.size}`);
+    return this.columnNames.get(column) as string;
+  }
+
+  query(plan: Plan, columns: readonly Column[]): string {
+    return this.select(this.block(plan), columns);
+  }
+
+  select({ from, where, values, tail = "" }: Block, columns: readonly Column[], names?: readonly string[]): string {
+    const items = columns.map((column, index) => {
+      const [value, name] = [values?.get(column) ?? this.name(column), names?.[index] ?? this.name(column)];
+      return value === name ? name : `${value} AS ${name}`;
+    });
+    return `SELECT ${items.join(", ") || "1"}${from && ` FROM ${from}`}${where ? ` WHERE ${where}` : ""}${tail}`;
+  }
+
+  block(plan: Plan): Block {
+    switch (plan.kind) {
+      case "scan":
+        throw new Error("A plan must be lowered before it is printed");
+      case "read": {
+        const alias = this.alias();
+        const values = new Map(plan.columns.map(({ column, field }) => [column, `${alias}.${quoteName(field)}`]));
+        return { from: `${printSource(plan.source)} ${alias}`, values };
+      }
+      case "values":
+        return { from: this.values(plan) };
+      case "shared": {
+        const alias = this.alias();
+        const values = new Map(plan.columns.map(({ column, original }) => [column, `${alias}.${this.name(original)}`]));
+        return { from: `${this.define(plan.definition)} ${alias}`, values };
+      }
+      case "filter":
+        return { from: this.table(plan.input), where: this.expr(plan.predicate) };
+      case "project":
+        return {
+          ...this.rows(plan.input),
+          values: new Map(plan.items.map(({ column, expr }) => [column, this.expr(expr)])),
+        };
+      case "join": {
+        const right = this.nest(this.block(plan.right), plan.right);
+        return { from: `${this.table(plan.left)} ${joinKeywords[plan.type]} ${right} ON ${this.expr(plan.condition)}` };
+      }
+      case "aggregate":
+        return { from: this.aggregate(plan) };
+      case "window": {
+        const values = new Map(plan.calls.map((call) => [call.column, printWindowCall(call, this)]));
+        return { from: this.nest({ ...this.rows(plan.input), values }, plan) };
+      }
+      case "unnest": {
+        const values = new Map([[plan.column, `unnest(${this.expr(plan.array)})`]]);
+        return { from: this.nest({ ...this.rows(plan.input), values }, plan) };
+      }
+      case "sort":
+        return { ...this.rows(plan.input), tail: printOrderBy(plan.keys, this) };
+      case "limit": {
+        const input = plan.input.kind === "sort" ? this.block(plan.input) : this.rows(plan.input);
+        const count = plan.count === undefined ? "" : ` LIMIT ${plan.count}`;
+        return { ...input, tail: `${input.tail ?? ""}${count}${plan.offset > 0n ? ` OFFSET ${plan.offset}` : ""}` };
+      }
+      case "set":
+        return { from: this.setOperation(plan) };
+    }
+  }
+
+  private expr(expr: Expr): string {
+    return printExpr(expr, this);
+  }
+
+  private alias(): string {
+    return `t${this.aliases++}`;
+  }
+
+  private nest(block: Block, plan: Plan): string {
+    return `(${this.select(block, outputOf(plan))}) ${this.alias()}`;
+  }
+
+  /** FROM and WHERE, providing every column of the plan by name. */
+  private rows(plan: Plan): Block {
+    const block = this.block(plan);
+    return block.values || block.tail ? { from: this.nest(block, plan) } : block;
+  }
+
+  /** FROM alone, providing every column of the plan by name. */
+  private table(plan: Plan): string {
+    const block = this.rows(plan);
+    return block.where || !block.from ? this.nest(block, plan) : block.from;
+  }
+
+  private define(definition: Definition): string {
+    let name = this.definitionNames.get(definition);
+    if (!name) {
+      const query = this.query(definition.plan, outputOf(definition.plan));
+      name = `shared${this.definitions.length}`;
+      this.definitions.push(`${name} AS (${query})`);
+      this.definitionNames.set(definition, name);
+    }
+    return name;
+  }
+
+  private values({ columns, rows }: Values): string {
+    if (columns.length === 0) return rows.length === 1 ? "" : `range(${rows.length}) ${this.alias()}`;
+    const names = `${this.alias()}(${columns.map((column) => this.name(column)).join(", ")})`;
+    if (rows.length === 0)
+      return `(SELECT ${columns.map(({ type }) => `NULL::${quoteType(type)}`).join(", ")} LIMIT 0) ${names}`;
+    return `(VALUES ${rows.map((row) => `(${row.map((value) => this.expr(value)).join(", ")})`).join(", ")}) ${names}`;
+  }
+
+  private aggregate(plan: Aggregate): string {
+    const { input, keys, calls, sets } = plan;
+    if (keys.length + calls.length === 0) return `range(${sets?.length ?? 1}) ${this.alias()}`;
+    const values = new Map([
+      ...keys.map(({ column, expr }) => [column, this.expr(expr)] as const),
+      ...calls.map((call) => [call.column, printAggregateCall(call, this)] as const),
+    ]);
+    const ordinals = (places: Iterable<number>): string => Array.from(places, (place) => place + 1).join(", ");
+    const grouping = sets
+      ? `GROUPING SETS (${sets.map((set) => `(${ordinals(set)})`).join(", ")})`
+      : ordinals(keys.keys());
+    return this.nest({ ...this.rows(input), values, tail: grouping && ` GROUP BY ${grouping}` }, plan);
+  }
+
+  private setOperation({ operator, branches, columns }: SetOperation): string {
+    const names = columns.map((column) => this.name(column));
+    const queries = branches.map((branch) => `(${this.select(this.block(branch.input), branch.columns, names)})`);
+    return `(${queries.join(` ${operator.toUpperCase()} `)}) ${this.alias()}`;
+  }
+}

@@ -1,0 +1,81 @@
+import type { DuckDBConnection, DuckDBResult, JS } from "@duckdb/node-api";
+import { explained } from "./errors.ts";
+import { textBytes } from "./text-bytes.ts";
+
+const INTERRUPT_EVERY_MS = 5;
+
+/** One connection to the engine, running one statement at a time. Once `signal` aborts, each fails with its reason. */
+export class Session {
+  private unfinished: DuckDBResult | undefined;
+
+  constructor(
+    private readonly connection: DuckDBConnection,
+    readonly signal?: AbortSignal,
+  ) {}
+
+  async execute(sql: string): Promise<void> {
+    await this.step(() => this.connection.run(sql));
+  }
+
+  /** The whole result, for statements whose answer is small. */
+  async rows<Row = JS[]>(sql: string): Promise<Row[]> {
+    const reader = await this.step(() => this.connection.runAndReadAll(sql));
+    return reader.getRowsJS() as Row[];
+  }
+
+  /** Streams a query of one text column, as the bytes of its values end to end. */
+  async *streamText(sql: string): AsyncGenerator<Buffer> {
+    const result = await this.step(() => this.connection.stream(sql));
+    this.unfinished = result;
+    for (;;) {
+      const chunk = await this.step(() => result.fetchChunk());
+      if (!chunk || chunk.rowCount === 0) break;
+      const bytes = textBytes(chunk);
+      // The collector does not see native memory, so a long result would otherwise pile up.
+      chunk.reset();
+      yield bytes;
+    }
+    this.unfinished = undefined;
+  }
+
+  async trackProgress(): Promise<void> {
+    await this.execute(
+      "SET enable_progress_bar_print = false; SET progress_bar_time = 0; SET enable_progress_bar = true",
+    );
+  }
+
+  /** How much of the running statement is done, from 0 to 1, after `trackProgress`. */
+  progress(): number {
+    return Math.max(0, this.connection.progress.percentage) / 100;
+  }
+
+  /** Rolls back any open transaction. */
+  async close(): Promise<void> {
+    // A result cannot be destroyed on request, and would keep its query's memory until it is collected.
+    while (this.unfinished) {
+      this.connection.interrupt();
+      const chunk = await this.unfinished.fetchChunk().catch(() => null);
+      if (!chunk?.rowCount) this.unfinished = undefined;
+    }
+    this.connection.closeSync();
+  }
+
+  private async step<T>(work: () => Promise<T>): Promise<T> {
+    const { signal } = this;
+    signal?.throwIfAborted();
+    let repeat: NodeJS.Timeout | undefined;
+    // An interrupt that comes before the statement has started is lost, so it is repeated.
+    const interrupt = (): void => {
+      repeat = setInterval(() => this.connection.interrupt(), INTERRUPT_EVERY_MS);
+    };
+    signal?.addEventListener("abort", interrupt);
+    try {
+      return await work();
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : explained(error);
+    } finally {
+      clearInterval(repeat);
+      signal?.removeEventListener("abort", interrupt);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import type { Column } from "../../plan/expr.ts";
+import { ascending, type Plan } from "../../plan/plan.ts";
+import { printQuery } from "./print-plan.ts";
+import { quoteName, quoteText } from "./quote.ts";
+import type { Session } from "./session.ts";
+
+export interface ParquetFile {
+  readonly path: string;
+  readonly rows: number;
+  readonly bytes: number;
+  /** The value of `partitionBy` in its rows. */
+  readonly partition?: string;
+}
+
+export interface ParquetLayout {
+  /** Makes `target` a directory, with a file for each value of this column. */
+  readonly partitionBy?: Column;
+  readonly orderBy?: readonly Column[];
+}
+
+type Written = [path: string, rows: bigint, bytes: bigint, unknown, unknown, partition: { value: string }[] | null];
+
+const PARTITION = "partition";
+
+/** Streams a lowered plan's rows into Parquet, and gives the files that have any. */
+export async function writeParquet(
+  session: Session,
+  plan: Plan,
+  fields: readonly { readonly name: string; readonly column: Column }[],
+  target: string,
+  { partitionBy, orderBy = [] }: ParquetLayout = {},
+): Promise<ParquetFile[]> {
+  const all = partitionBy ? [...fields, { name: PARTITION, column: partitionBy }] : fields;
+  const options = ["FORMAT parquet", "RETURN_STATS"];
+  if (partitionBy) options.push(`PARTITION_BY (${quoteName(PARTITION)})`);
+  // A partitioned write does not keep the query's order, and sorts only by what it writes.
+  const sortFields = partitionBy ? orderBy.flatMap((key) => fields.find(({ column }) => column === key) ?? []) : [];
+  const sortsItself = sortFields.length > 0 && sortFields.length === orderBy.length;
+  if (sortsItself)
+    options.push(`ORDER_BY (${sortFields.map(({ name }) => `${quoteName(name)} NULLS FIRST`).join(", ")})`);
+  const rows: Plan =
+    orderBy.length > 0 && !sortsItself ? { kind: "sort", input: plan, keys: orderBy.map(ascending) } : plan;
+  const query = printQuery(
+    rows,
+    all.map(({ column }) => column),
+    all.map(({ name }) => name),
+  );
+  const written = await session.rows<Written>(`COPY (${query}) TO ${quoteText(target)} (${options.join(", ")})`);
+  return written
+    .map(([path, count, bytes, , , keys]) => ({
+      path,
+      rows: Number(count),
+      bytes: Number(bytes),
+      partition: keys?.[0]?.value,
+    }))
+    .filter((file) => file.rows > 0);
+}

@@ -1,0 +1,179 @@
+// The FROM clause: the plan of its rows, and the fields that it brings into scope.
+import { invalidInput, located, type Span } from "../../base/errors.ts";
+import { suggestion } from "../../base/suggest.ts";
+import type * as syntax from "../../sql/syntax.ts";
+import { provides } from "../columns.ts";
+import { call, callWith, type Expr, newColumn, nullOf, TRUE } from "../expr.ts";
+import { elementType, TO_ARRAY } from "../functions/arrays.ts";
+import { convert } from "../functions/cast.ts";
+import { unify } from "../functions/coerce.ts";
+import { textOf } from "../functions/entry.ts";
+import { and, COALESCE } from "../functions/logic.ts";
+import { computed, filter, join, type Plan, project, SINGLE_ROW, scanAll } from "../plan.ts";
+import { type Catalog, DEFAULT_SCHEMA, type Relation } from "../relation.ts";
+import { MULTI, NULL, typeName } from "../types.ts";
+import { applyFunction } from "./call.ts";
+import { bindCondition, bindExpression } from "./expression.ts";
+import { bindQuery } from "./query.ts";
+import type { BoundQuery, Field, Scope } from "./scope.ts";
+import { combine } from "./set-operation.ts";
+
+export interface Table {
+  readonly plan: Plan;
+  readonly fields: readonly Field[];
+}
+
+export const NO_TABLE: Table = { plan: SINGLE_ROW, fields: [] };
+
+/** `scope` is that of the enclosing query. An UNNEST also sees, and extends, the table to its `left`. */
+export function bindFrom(node: syntax.TableExpression, scope: Scope, left: Table = NO_TABLE): Table {
+  switch (node.kind) {
+    case "name":
+      return bindNamedTable(node, scope);
+    case "query":
+      return tableOf(bindQuery(node, scope), []);
+    case "function":
+      return tableOf(bindTableFunction(node, scope), []);
+    case "join":
+      return bindJoin(node, scope);
+    case "unnest":
+      return bindUnnest(node.array, scope, left);
+    case "aliased": {
+      const { plan, fields } = bindFrom(node.table, scope, left);
+      const visible = fields.filter((field) => !field.hidden);
+      return { plan, fields: renamed(visible, node.alias).map((field) => ({ ...field, table: [node.alias.name] })) };
+    }
+  }
+}
+
+/** Gives `items` the names in an alias's column list, if it has one. */
+export function renamed<Item extends { name: string }>(items: readonly Item[], alias: syntax.Alias): readonly Item[] {
+  const { columns } = alias;
+  if (!columns) return items;
+  if (columns.length !== items.length) {
+    throw invalidInput(`'${alias.name}' names ${columns.length} columns, but has ${items.length}`, alias.at);
+  }
+  return items.map((item, index) => ({ ...item, name: columns[index] as string }));
+}
+
+export function tableOf({ plan, columns }: BoundQuery, table: readonly string[]): Table {
+  return { plan, fields: columns.map(({ name, column }) => ({ name, table, expr: column })) };
+}
+
+export function queryOf(relation: Relation): BoundQuery {
+  const plan = scanAll(relation);
+  return { plan, columns: plan.columns.map(({ column }) => ({ name: column.name, column })) };
+}
+
+function bindNamedTable({ parts, at }: syntax.Name, scope: Scope): Table {
+  const name = parts.at(-1) as string;
+  const reference = parts.length === 1 ? scope.definitions.get(name) : undefined;
+  if (reference) return tableOf(reference(), [name]);
+  const schema = parts.slice(0, -1).join(".") || DEFAULT_SCHEMA;
+  const others = parts.length === 1 ? [...scope.definitions.keys()] : [];
+  return tableOf(queryOf(findRelation(scope.context.catalog, schema, name, at, others)), [schema, name]);
+}
+
+function findRelation(catalog: Catalog, schema: string, name: string, at: Span, others: string[] = []): Relation {
+  const relation = catalog.relation(schema, name);
+  if (relation) return relation;
+  if (!catalog.schemas().includes(schema)) {
+    throw invalidInput(`Schema '${schema}' not found${suggestion(schema, catalog.schemas())}`, at);
+  }
+  const where = schema === DEFAULT_SCHEMA ? "" : ` within '${schema}'`;
+  throw invalidInput(
+    `Object '${name}' not found${where}${suggestion(name, [...others, ...catalog.tables(schema)])}`,
+    at,
+  );
+}
+
+function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery {
+  const input = scope.context.inputs.get(node);
+  if (input) return queryOf(input);
+  if (node.name !== "APPEND") {
+    throw invalidInput(`Unknown table function '${node.name}'${suggestion(node.name, ["APPEND", "EXTERN"])}`, node.at);
+  }
+  if (node.columns) throw invalidInput("APPEND takes no column list", node.at);
+  const tables = node.args.map((arg) => {
+    const name = textOf(bindExpression(arg, { scope, clause: "APPEND" }));
+    if (name === undefined) throw invalidInput("APPEND takes the names of tables, as strings", arg.at);
+    return queryOf(findRelation(scope.context.catalog, DEFAULT_SCHEMA, name, arg.at));
+  });
+  // A union by name: a table that lacks a column has NULL there.
+  const names = [...new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];
+  const aligned = tables.map(({ plan, columns }): BoundQuery => {
+    const own = new Map(columns.map(({ name, column }) => [name, column]));
+    const items = names.map((name) => computed(name, own.get(name) ?? nullOf(NULL)));
+    return { plan: project(plan, items), columns: items.map(({ column }) => ({ name: column.name, column })) };
+  });
+  return located(node.at, () => combine("union all", aligned, scope.context.zone));
+}
+
+function bindUnnest(node: syntax.Expression, scope: Scope, left: Table): Table {
+  const value = bindExpression(node, { scope: scope.inner(left.fields), clause: "UNNEST" });
+  if (!["array", "multi", "varchar", "null"].includes(value.type.kind)) {
+    throw invalidInput(`UNNEST takes an array, not ${typeName(value.type)}`, node.at);
+  }
+  const array = value.type.kind === "array" ? value : call(TO_ARRAY, convert(value, MULTI));
+  const column = newColumn(scope.context.dialect.unnamedColumn(0), elementType(array));
+  return {
+    plan: { kind: "unnest", input: left.plan, array, column },
+    fields: [{ name: column.name, table: [], expr: column }],
+  };
+}
+
+function isUnnest(node: syntax.TableExpression): boolean {
+  return node.kind === "unnest" || (node.kind === "aliased" && isUnnest(node.table));
+}
+
+function bindJoin(node: syntax.Join, scope: Scope): Table {
+  const left = bindFrom(node.left, scope);
+  const lateral = isUnnest(node.right);
+  if (lateral && node.type !== "inner") throw invalidInput("UNNEST can only follow a comma or an inner join", node.at);
+  const right = bindFrom(node.right, scope, left);
+  const { condition, fields } = node.using ? bindUsing(node, left, right, scope) : bindOn(node, left, right, scope);
+  if (lateral) return { plan: filter(right.plan, condition), fields };
+  if (node.type === "right") return { plan: join("left", right.plan, left.plan, condition), fields };
+  return { plan: join(node.type, left.plan, right.plan, condition), fields };
+}
+
+interface Joined {
+  readonly condition: Expr;
+  readonly fields: readonly Field[];
+}
+
+function bindOn({ on }: syntax.Join, left: Table, right: Table, scope: Scope): Joined {
+  const fields = [...left.fields, ...right.fields];
+  return { condition: on ? bindCondition(on, { scope: scope.inner(fields), clause: "ON" }) : TRUE, fields };
+}
+
+/** Each USING column is one field, which comes first and hides the two that it was made from. */
+function bindUsing({ using = [], type, at }: syntax.Join, left: Table, right: Table, scope: Scope): Joined {
+  const [leftScope, rightScope] = [scope.inner(left.fields), scope.inner(right.fields)];
+  const names =
+    using === "natural"
+      ? left.fields
+          .filter(({ name, hidden }) => !hidden && rightScope.matches([name]).length > 0)
+          .map(({ name }): syntax.Name => ({ kind: "name", parts: [name], at }))
+      : using;
+  const pairs = names.map((name) => {
+    const sides = [leftScope.resolve(name), rightScope.resolve(name)] as const;
+    if (!provides(left.plan, sides[0]) || !provides(right.plan, sides[1])) {
+      throw invalidInput(`Column '${name.parts.join(".")}' must be on both sides of the join`, name.at);
+    }
+    return { name: name.parts.at(-1) as string, sides };
+  });
+  return located(at, () => {
+    const merged = pairs.map(({ name, sides }): Field => {
+      const expr =
+        type === "full" ? callWith(COALESCE, unify(sides, scope.context.zone)) : sides[type === "right" ? 1 : 0];
+      return { name, table: [], expr };
+    });
+    const hide = (field: Field): Field =>
+      pairs.some(({ name }) => name === field.name) ? { ...field, hidden: true } : field;
+    return {
+      condition: and(pairs.map(({ sides }) => applyFunction("=", sides, { scope, clause: "USING" }))),
+      fields: [...merged, ...left.fields.map(hide), ...right.fields.map(hide)],
+    };
+  });
+}

@@ -1,0 +1,135 @@
+// GROUP BY: its keys and grouping sets, and restating the rest of the query in terms of them.
+import { invalidInput, type Span } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
+import type * as syntax from "../../sql/syntax.ts";
+import { columnsOf, substitute } from "../columns.ts";
+import { type Column, call, type Expr, integer, mapArgs, newColumn } from "../expr.ts";
+import { GROUPING } from "../functions/aggregates.ts";
+import { VALUES_AS_KEYS } from "../functions/arrays.ts";
+import { convert } from "../functions/cast.ts";
+import { keyOf } from "../identity.ts";
+import { type AggregateCall, aggregate, type Binding, computed, kept, type Plan, project } from "../plan.ts";
+import { outputOf, outputSet } from "../traverse.ts";
+import { VARCHAR } from "../types.ts";
+import { bindExpression } from "./expression.ts";
+import type { Scope } from "./scope.ts";
+import { itemAtOrdinal, passOrCompute, type SelectItem } from "./select.ts";
+
+export interface Grouping {
+  readonly plan: Plan;
+  /** Restates an expression over the input's rows as one over the groups, or says which column is not grouped. */
+  regroup(expr: Expr, at: Span, clause?: "HAVING"): Expr;
+}
+
+interface Gathered {
+  readonly scope: Scope;
+  readonly aggregates: readonly AggregateCall[];
+  readonly windows: readonly AggregateCall[];
+}
+
+export function bindGrouping(
+  rows: Plan,
+  node: syntax.Select,
+  items: readonly SelectItem[],
+  gathered: Gathered,
+): Grouping {
+  const places = new Map<string, number>();
+  const keyExprs: Expr[] = [];
+  const results = new Set([...gathered.aggregates, ...gathered.windows].map(({ column }) => column));
+  const placeOf = (key: syntax.Expression): number => {
+    const expr = itemAtOrdinal(key, items) ?? bindKey(key, items, gathered.scope);
+    if ([...columnsOf(expr)].some((column) => results.has(column))) {
+      throw invalidInput("An aggregate or a window function cannot stand in GROUP BY", key.at);
+    }
+    if (!places.has(keyOf(expr))) places.set(keyOf(expr), keyExprs.push(expr) - 1);
+    return places.get(keyOf(expr)) as number;
+  };
+  const sets = product(
+    (node.groupBy ?? []).map((element) => expand(element, placeOf, node.at)),
+    node.at,
+  );
+  const { input, keys } = planKeys(rows, keyExprs, sets.length > 1);
+  const keyFor = (expr: Expr): Column | undefined => keys[places.get(keyOf(expr)) ?? -1]?.column;
+
+  // What stands for a column above the grouping, inside subqueries too.
+  const replacements = new Map<Column, Expr>();
+  for (const expr of keyExprs)
+    if (expr.kind === "column") replacements.set(expr, convert(keyFor(expr) as Column, expr.type));
+  const calls = gathered.aggregates.flatMap((made): AggregateCall[] => {
+    if (made.fn !== GROUPING) return [made];
+    const args = made.args.flatMap((arg) => keyFor(arg) ?? []);
+    if (args.length < made.args.length) throw invalidInput("GROUPING takes only keys of GROUP BY", node.at);
+    if (sets.length === 1) replacements.set(made.column, integer(0));
+    return sets.length > 1 ? [{ ...made, args }] : [];
+  });
+  const plan = { ...aggregate(input, keys, calls), ...(sets.length > 1 && { sets }) };
+
+  // A constant inside a larger expression stays one, even if some grouping set has it as a key.
+  const restate = (expr: Expr): Expr => {
+    const key = expr.kind === "literal" ? undefined : keyFor(expr);
+    return key ? convert(key, expr.type) : mapArgs(expr, restate);
+  };
+  const regroup: Grouping["regroup"] = (expr, at, clause) => {
+    const restated = substitute(keyFor(expr) ?? restate(expr), replacements);
+    for (const column of columnsOf(restated)) {
+      if (clause && gathered.windows.some((window) => window.column === column)) {
+        throw invalidInput(`A window function cannot stand in ${clause}`, at);
+      }
+      if (!outputSet(rows).has(column) || outputSet(plan).has(column)) continue;
+      const name = gathered.scope.fields.find((field) => field.expr === column)?.name ?? column.name;
+      throw invalidInput(`Column '${name}' is neither in GROUP BY nor inside an aggregate`, at);
+    }
+    return restated;
+  };
+  return { plan, regroup };
+}
+
+/** Druid refuses a select alias here. It is taken where no column has that name, which changes no valid query. */
+function bindKey(key: syntax.Expression, items: readonly SelectItem[], scope: Scope): Expr {
+  const isFree = key.kind === "name" && key.parts.length === 1 && scope.matches(key.parts).length === 0;
+  const item = isFree ? items.find(({ name }) => name === key.parts[0]) : undefined;
+  return item?.expr ?? bindExpression(key, { scope, clause: "GROUP BY" });
+}
+
+/** A multi-value key makes a group for each of its values. */
+function planKeys(rows: Plan, exprs: readonly Expr[], hasSets: boolean): { input: Plan; keys: Binding[] } {
+  let input = rows;
+  const singles = exprs.map((expr) => {
+    if (expr.type.kind !== "multi") return expr;
+    const column = newColumn("value", VARCHAR);
+    input = { kind: "unnest", input, array: call(VALUES_AS_KEYS, expr), column };
+    return column;
+  });
+  const nameOf = (expr: Expr): string => (expr.kind === "column" ? expr.name : "key");
+  if (!hasSets) return { input, keys: singles.map((expr) => passOrCompute(input, nameOf(expr), expr)) };
+  const items = singles.map((expr) => computed(nameOf(expr), expr));
+  return {
+    input: project(input, [...outputOf(input).map(kept), ...items]),
+    keys: items.map(({ column }) => kept(column)),
+  };
+}
+
+type Sets = number[][];
+
+function expand(element: syntax.GroupingElement, placeOf: (key: syntax.Expression) => number, at: Span): Sets {
+  if (element.kind === "keys") return [element.keys.map(placeOf)];
+  const parts = element.elements.map((part) => expand(part, placeOf, at));
+  if (element.kind === "sets") return parts.flat();
+  if (element.kind === "cube")
+    return product(
+      parts.map((part) => [part.flat(), []]),
+      at,
+    );
+  return [...parts.map((_, dropped) => parts.slice(0, parts.length - dropped).flat(2)), []];
+}
+
+function product(factors: readonly Sets[], at: Span): Sets {
+  let sets: Sets = [[]];
+  for (const factor of factors) {
+    if (sets.length * factor.length > limits.groupingSets) {
+      throw invalidInput(`GROUP BY makes more than ${limits.groupingSets} grouping sets`, at);
+    }
+    sets = sets.flatMap((set) => factor.map((more) => [...new Set([...set, ...more])]));
+  }
+  return sets;
+}

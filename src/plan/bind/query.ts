@@ -1,0 +1,92 @@
+// A whole query: WITH, its body, ORDER BY and LIMIT.
+import { invalidInput } from "../../base/errors.ts";
+import type * as syntax from "../../sql/syntax.ts";
+import { outerColumns } from "../columns.ts";
+import { newColumn } from "../expr.ts";
+import { instantiate } from "../identity.ts";
+import type { Definition } from "../plan.ts";
+import { bindExpression } from "./expression.ts";
+import { renamed, tableOf } from "./from.ts";
+import type { BoundQuery, Scope } from "./scope.ts";
+import { bindSelect, selectFrom } from "./select.ts";
+import { bindSetOperation, bindValues } from "./set-operation.ts";
+
+export function bindQuery(node: syntax.Query, outer: Scope): BoundQuery {
+  const scope = withDefinitions(node, outer);
+  const query = bindOrdered(node, scope);
+  if (!node.limit && !node.offset) return query;
+  const count = node.limit && rowCount(node.limit, scope, "LIMIT");
+  const offset = node.offset ? rowCount(node.offset, scope, "OFFSET") : 0n;
+  return { ...query, plan: { kind: "limit", input: query.plan, count, offset } };
+}
+
+export function bindBody(node: syntax.QueryBody, scope: Scope): BoundQuery {
+  switch (node.kind) {
+    case "query":
+      return bindQuery(node, scope);
+    case "select":
+      return bindSelect(node, [], scope);
+    case "set":
+      return bindSetOperation(node, scope);
+    case "values":
+      return bindValues(node, scope);
+  }
+}
+
+function bindOrdered({ body, orderBy, at }: syntax.Query, scope: Scope): BoundQuery {
+  if (body.kind === "select") return bindSelect(body, orderBy, scope);
+  const query = bindBody(body, scope);
+  if (orderBy.length === 0) return query;
+  const everything: syntax.Select = {
+    kind: "select",
+    distinct: false,
+    items: [{ kind: "star", table: [], at }],
+    windows: new Map(),
+    at,
+  };
+  return selectFrom(tableOf(query, []), everything, orderBy, scope);
+}
+
+function rowCount(node: syntax.Expression, scope: Scope, clause: string): bigint {
+  const count = bindExpression(node, { scope, clause });
+  if (count.kind !== "literal" || count.type.kind !== "bigint" || typeof count.value !== "bigint" || count.value < 0n) {
+    throw invalidInput(`${clause} takes a constant integer, 0 or more`, node.at);
+  }
+  // Clients send the greatest BIGINT for "no limit", which is more than an engine takes.
+  return count.value < 2n ** 60n ? count.value : 2n ** 60n;
+}
+
+function withDefinitions(node: syntax.Query, outer: Scope): Scope {
+  let scope = outer;
+  const names = new Set<string>();
+  for (const { alias, query } of node.with) {
+    if (names.has(alias.name)) throw invalidInput(`WITH defines '${alias.name}' twice`, alias.at);
+    names.add(alias.name);
+    const { plan, columns } = bindQuery(query, scope);
+    scope = scope.defining(alias.name, referrer({ plan, columns: renamed(columns, alias) }));
+  }
+  return scope;
+}
+
+/** Makes references to a named query. It is bound once; a correlated one cannot be shared, so each gets a copy. */
+function referrer(query: BoundQuery): () => BoundQuery {
+  const definition: Definition = { plan: query.plan };
+  return () => {
+    if (outerColumns(query.plan).size > 0) {
+      const copy = instantiate(query.plan);
+      return {
+        plan: copy.plan,
+        columns: query.columns.map(({ name, column }) => ({ name, column: copy.renamed(column) })),
+      };
+    }
+    const columns = query.columns.map(({ name, column }) => ({
+      name,
+      column: newColumn(name, column.type),
+      original: column,
+    }));
+    return {
+      plan: { kind: "shared", definition, columns: columns.map(({ column, original }) => ({ column, original })) },
+      columns,
+    };
+  };
+}

@@ -1,0 +1,118 @@
+// What names mean at a place in a query.
+import { groupBy } from "../../base/collections.ts";
+import { invalidInput, type MortiseError, type Span } from "../../base/errors.ts";
+import { suggestion } from "../../base/suggest.ts";
+import type { Dialect } from "../../sql/dialect.ts";
+import type { Name, TableFunction } from "../../sql/syntax.ts";
+import type { Column, Expr } from "../expr.ts";
+import type { Plan } from "../plan.ts";
+import type { Catalog, Relation } from "../relation.ts";
+import type { Zone } from "../time.ts";
+
+/** Everything that binding depends on besides the statement, fixed before it starts. */
+export interface BindContext {
+  readonly dialect: Dialect;
+  readonly catalog: Catalog;
+  /** The relations of table functions whose input had to be fetched. */
+  readonly inputs: ReadonlyMap<TableFunction, Relation>;
+  readonly parameters: readonly Expr[];
+  readonly zone: Zone;
+  /** In milliseconds. */
+  readonly now: number;
+}
+
+export interface NamedColumn {
+  readonly name: string;
+  readonly column: Column;
+}
+
+export interface BoundQuery {
+  readonly plan: Plan;
+  /** In the order of the select list. One column may stand here twice. */
+  readonly columns: readonly NamedColumn[];
+}
+
+export interface Field {
+  readonly name: string;
+  /** The table's alias, or its schema and name. */
+  readonly table: readonly string[];
+  readonly expr: Expr;
+  /** Merged by USING: only a qualified name reaches it. */
+  readonly hidden?: boolean;
+}
+
+export class Scope {
+  private byName: ReadonlyMap<string, Field[]> | undefined;
+
+  constructor(
+    readonly context: BindContext,
+    /** Each call gives a new reference to a query that WITH has named. */
+    readonly definitions: ReadonlyMap<string, () => BoundQuery> = new Map(),
+    readonly fields: readonly Field[] = [],
+    private readonly outer?: Scope,
+  ) {}
+
+  /** A scope inside this one, in which `fields` hide the names that they share with it. */
+  inner(fields: readonly Field[]): Scope {
+    return new Scope(this.context, this.definitions, fields, this);
+  }
+
+  defining(name: string, reference: () => BoundQuery): Scope {
+    return new Scope(this.context, new Map(this.definitions).set(name, reference), this.fields, this.outer);
+  }
+
+  /** The fields of this scope alone that `parts` could mean. */
+  matches(parts: readonly string[]): Field[] {
+    this.byName ??= groupBy(this.fields, (field) => field.name);
+    const table = parts.slice(0, -1);
+    return (this.byName.get(parts.at(-1) as string) ?? []).filter((field) => reaches(table, field));
+  }
+
+  resolve({ parts, at }: Name): Expr {
+    const table = parts.slice(0, -1);
+    for (let scope: Scope | undefined = this; scope; scope = scope.outer) {
+      const [field, rival] = scope.matches(parts);
+      if (field && rival) {
+        const choices = [field, rival].map((each) => `'${[...each.table.slice(-1), each.name].join(".")}'`);
+        throw invalidInput(`Column '${parts.join(".")}' is ambiguous: it could be ${choices.join(" or ")}`, at);
+      }
+      if (field) return field.expr;
+      // The nearest table of that name is the one meant, even if an outer one has such a column.
+      if (table.length > 0 && scope.fields.some((each) => reaches(table, each))) break;
+    }
+    throw this.unknownColumn(table, parts.at(-1) as string, at);
+  }
+
+  /** The fields that `*` or `table.*` stands for. */
+  star(table: readonly string[], at: Span): Field[] {
+    const fields = this.fields.filter((field) => reaches(table, field));
+    if (fields.length > 0) return fields;
+    throw table.length > 0 ? this.unknownTable(table, at) : invalidInput("SELECT * needs a FROM clause", at);
+  }
+
+  private visibleFields(): Field[] {
+    return [...this.fields, ...(this.outer?.visibleFields() ?? [])];
+  }
+
+  private unknownTable(table: readonly string[], at: Span): MortiseError {
+    const known = this.visibleFields().flatMap((field) => field.table.slice(-1));
+    return invalidInput(
+      `Table '${table.join(".")}' not found in FROM${suggestion(table.join("."), new Set(known))}`,
+      at,
+    );
+  }
+
+  private unknownColumn(table: readonly string[], name: string, at: Span): MortiseError {
+    const known = this.visibleFields().filter((field) => reaches(table, field));
+    if (table.length > 0 && known.length === 0) return this.unknownTable(table, at);
+    const where = table.length > 0 ? `table '${table.join(".")}'` : "any table";
+    const nearest = suggestion(name, new Set(known.map((field) => field.name)));
+    return invalidInput(`Column '${name}' not found in ${where}${nearest}`, at);
+  }
+}
+
+function reaches(table: readonly string[], field: Field): boolean {
+  if (table.length === 0) return !field.hidden;
+  const skipped = field.table.length - table.length;
+  return skipped >= 0 && table.every((part, index) => part === field.table[skipped + index]);
+}

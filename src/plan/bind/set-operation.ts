@@ -1,0 +1,65 @@
+// UNION, EXCEPT, INTERSECT and VALUES: several rows or queries brought to the same column types.
+import { invalidInput, located } from "../../base/errors.ts";
+import type * as syntax from "../../sql/syntax.ts";
+import { type Column, type Expr, newColumn } from "../expr.ts";
+import { commonTypeOf, widen } from "../functions/coerce.ts";
+import { aggregate, type Branch, computed, kept, project, type SetOperation } from "../plan.ts";
+import type { Zone } from "../time.ts";
+import { bindExpression } from "./expression.ts";
+import { bindBody } from "./query.ts";
+import type { BoundQuery, NamedColumn, Scope } from "./scope.ts";
+
+/** Columns pair by position, and take their names from the first query. */
+export function combine(operator: SetOperation["operator"], queries: readonly BoundQuery[], zone: Zone): BoundQuery {
+  const { columns: first } = queries[0] as BoundQuery;
+  const valueAt = (query: BoundQuery, index: number): Column => (query.columns[index] as NamedColumn).column;
+  const columns = first.map(({ name }, index) =>
+    newColumn(name, commonTypeOf(queries.map((query) => valueAt(query, index).type))),
+  );
+  const branches = queries.map((query): Branch => {
+    const items = columns.map(({ name, type }, index) => computed(name, widen(valueAt(query, index), type, zone)));
+    return { input: project(query.plan, items), columns: items.map(({ column }) => column) };
+  });
+  return { plan: { kind: "set", operator, branches, columns }, columns: named(columns) };
+}
+
+function named(columns: readonly Column[]): NamedColumn[] {
+  return columns.map((column) => ({ name: column.name, column }));
+}
+
+export function bindSetOperation(node: syntax.SetOperation, scope: Scope): BoundQuery {
+  const queries = node.branches.map((branch) => bindBody(branch, scope));
+  const width = (queries[0] as BoundQuery).columns.length;
+  for (const [index, { columns }] of queries.entries()) {
+    if (columns.length === width) continue;
+    const message = `Each side of ${node.operator} needs as many columns: the first has ${width}, and this has ${columns.length}`;
+    throw invalidInput(message, node.branches[index]?.at);
+  }
+  const name = node.operator.toLowerCase() as Lowercase<typeof node.operator>;
+  const operator = node.all || name === "union" ? (`${name} all` as const) : name;
+  const result = located(node.at, () => combine(operator, queries, scope.context.zone));
+  if (node.all || name !== "union") return result;
+  return {
+    ...result,
+    plan: aggregate(
+      result.plan,
+      result.columns.map(({ column }) => kept(column)),
+    ),
+  };
+}
+
+export function bindValues(node: syntax.Values, scope: Scope): BoundQuery {
+  const width = node.rows[0]?.items.length ?? 0;
+  const rows = node.rows.map(({ items, at }) => {
+    if (items.length !== width) throw invalidInput(`Expected a row of ${width} values`, at);
+    return items.map((item) => bindExpression(item, { scope, clause: "VALUES" }));
+  });
+  const { dialect, zone } = scope.context;
+  return located(node.at, () => {
+    const columns = Array.from({ length: width }, (_, index) =>
+      newColumn(dialect.unnamedColumn(index), commonTypeOf(rows.map((row) => (row[index] as Expr).type))),
+    );
+    const typed = rows.map((row) => columns.map(({ type }, index) => widen(row[index] as Expr, type, zone)));
+    return { plan: { kind: "values", columns, rows: typed }, columns: named(columns) };
+  });
+}

@@ -1,0 +1,95 @@
+// + - * / % on each kind of number. Arguments arrive in one numeric family; see `alignNumbers`.
+import { invalidInput } from "../../base/errors.ts";
+import { type Call, call, type Expr, type Primitive, type Value } from "../expr.ts";
+import {
+  asDecimal,
+  BIGINT,
+  type DecimalType,
+  DOUBLE,
+  decimal,
+  isInteger,
+  MAX_DECIMAL_PRECISION,
+  type SqlType,
+} from "../types.ts";
+import { convert } from "./cast.ts";
+import { primitive, typeOfFirst } from "./entry.ts";
+
+/** DuckDB computes a DECIMAL in 64 bits up to this precision, and widens only if an argument is already wider. */
+export const NARROW_PRECISION = 18;
+
+export function fitsBigint(value: bigint): boolean {
+  return BigInt.asIntN(64, value) === value;
+}
+
+function exactOperator(
+  operator: string,
+  onNumbers: (a: number, b: number) => number,
+  onIntegers: (a: bigint, b: bigint) => bigint,
+  decimalResult: (a: DecimalType, b: DecimalType) => DecimalType,
+): Primitive {
+  const returns = (a: Expr, b: Expr): SqlType =>
+    a.type.kind === "decimal" ? decimalResult(a.type, asDecimal(b.type)) : a.type;
+  const duckdb = ({ type, args }: Call): string => {
+    if (type.kind !== "decimal" || type.precision <= NARROW_PRECISION) return `($0 ${operator} $1)`;
+    const { scale } = asDecimal((args[0] as Expr).type);
+    return `(CAST($0 AS DECIMAL(${MAX_DECIMAL_PRECISION},${scale})) ${operator} $1)`;
+  };
+  const fold = (a: Value, b: Value): Value | undefined => {
+    if (typeof a === "number" && typeof b === "number") return onNumbers(a, b);
+    if (typeof a !== "bigint" || typeof b !== "bigint") return undefined;
+    const result = onIntegers(a, b);
+    return fitsBigint(result) ? result : undefined;
+  };
+  return primitive(operator, returns, duckdb, { fails: "on overflow", fold, monotonic: onNumbers });
+}
+
+function sumType(a: DecimalType, b: DecimalType): DecimalType {
+  const scale = Math.max(a.scale, b.scale);
+  return decimal(Math.max(a.precision - a.scale, b.precision - b.scale) + scale + 1, scale);
+}
+
+function productType(a: DecimalType, b: DecimalType): DecimalType {
+  if (a.scale + b.scale > MAX_DECIMAL_PRECISION) {
+    throw invalidInput(`This product needs more than ${MAX_DECIMAL_PRECISION} decimal places; CAST a side AS DOUBLE`);
+  }
+  return decimal(a.precision + b.precision, a.scale + b.scale);
+}
+
+const add = <T extends number | bigint>(a: T, b: T): T => ((a as number) + (b as number)) as T;
+const subtract = <T extends number | bigint>(a: T, b: T): T => (a - b) as T;
+const multiply = <T extends number | bigint>(a: T, b: T): T => (a * b) as T;
+
+export const ADD: Primitive = exactOperator("+", add, add, sumType);
+export const SUBTRACT: Primitive = exactOperator("-", subtract, subtract, sumType);
+export const MULTIPLY: Primitive = exactOperator("*", multiply, multiply, productType);
+
+export const NEGATE: Primitive = primitive("negate", typeOfFirst, "(- $0)", {
+  fails: "on overflow",
+  fold: (value) =>
+    typeof value === "number" || (typeof value === "bigint" && fitsBigint(-value)) ? -value : undefined,
+  monotonic: (value) => -value,
+});
+
+export const DIVIDE: Primitive = primitive("/", DOUBLE, "($0 / $1)", { fold: (a: number, b: number) => a / b });
+
+const quotient = (a: bigint, b: bigint): bigint | undefined => (b > 0n ? a / b : undefined);
+const QUOTIENT = primitive("div", BIGINT, "($0 // $1)", { fails: "sometimes", fold: quotient });
+const REMAINDER = primitive("mod", typeOfFirst, "($0 % $1)", { fails: "sometimes" });
+// A positive constant divisor cannot fail, which leaves rules free to move these.
+const SAFE_QUOTIENT: Primitive = { ...QUOTIENT, fails: undefined, monotonic: (a, b) => Math.trunc(a / b) };
+const SAFE_REMAINDER: Primitive = { ...REMAINDER, fails: undefined };
+
+function isPositive(divisor: Expr): boolean {
+  return divisor.kind === "literal" && Number(divisor.value) > 0;
+}
+
+/** Integers divide as integers, toward zero, and anything else as doubles. */
+export function divide(a: Expr, b: Expr): Expr {
+  if (!isInteger(a.type)) return call(DIVIDE, convert(a, DOUBLE), convert(b, DOUBLE));
+  return call(isPositive(b) ? SAFE_QUOTIENT : QUOTIENT, a, b);
+}
+
+export function remainder(a: Expr, b: Expr): Expr {
+  if (!isInteger(a.type)) return call(SAFE_REMAINDER, convert(a, DOUBLE), convert(b, DOUBLE));
+  return call(isPositive(b) ? SAFE_REMAINDER : REMAINDER, a, b);
+}

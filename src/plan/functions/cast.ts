@@ -1,0 +1,162 @@
+// CAST. A value that does not convert becomes NULL, never an error.
+import { invalidInput } from "../../base/errors.ts";
+import { call, callWith, type Expr, instant, integer, literal, nullOf, type Primitive, text } from "../expr.ts";
+import { floorDivide, MICROS, parseInstant, UTC, type Zone } from "../time.ts";
+import {
+  asDecimal,
+  BIGINT,
+  BOOLEAN,
+  DATE,
+  DOUBLE,
+  isFloating,
+  isInteger,
+  isNumeric,
+  isTime,
+  MULTI,
+  type SqlType,
+  sameType,
+  TIMESTAMP,
+  typeName,
+  VARCHAR,
+} from "../types.ts";
+import { FROM_MILLIS, fromLocal, parseIso, STRFTIME, TO_MILLIS, toLocal } from "./clock.ts";
+import { primitive, typeOfFirst } from "./entry.ts";
+import { NOT_EQUAL } from "./logic.ts";
+
+/** To a type that holds every value of the argument's. */
+export const WIDEN: Primitive = primitive("cast", typeOfFirst, "CAST($0 AS $T)", { monotonic: (value) => value });
+/** To a type that must hold the value: anything else is an overflow. */
+export const NARROW: Primitive = { ...WIDEN, fails: "on overflow" };
+const TRY_CAST = primitive("try_cast", typeOfFirst, "TRY_CAST($0 AS $T)", { cost: 7 });
+const TRUNCATE = primitive("truncate", BIGINT, "TRY_CAST(trunc($0) AS $T)");
+const AS_TEXT = primitive("text", VARCHAR, "CAST($0 AS VARCHAR)", { cost: 10 });
+export const JSON_TEXT: Primitive = primitive("json_text", VARCHAR, "CAST(to_json($0) AS VARCHAR)", { cost: 30 });
+
+// DuckDB's casts also take "1_000", and "nan" or "inf" in any case. Letters sort above ':', and digits below it.
+const words = "CASE $0 WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN 'Infinity' THEN 'inf'::DOUBLE END";
+const textToNumber = (number: string): string =>
+  `CASE WHEN $0 > ':' THEN TRY_CAST(${words} AS $T) WHEN NOT contains($0, '_') THEN ${number} END`;
+const TEXT_TO_FRACTION = primitive("parse_number", DOUBLE, textToNumber("TRY_CAST($0 AS $T)"), { cost: 10 });
+// A double holds any 15 digits exactly, and parses several times faster than a wide DECIMAL.
+const TEXT_TO_INTEGER = primitive(
+  "parse_integer",
+  BIGINT,
+  textToNumber(
+    "CASE WHEN strlen($0) <= 15 THEN TRY_CAST(trunc(TRY_CAST($0 AS DOUBLE)) AS $T) " +
+      "ELSE TRY_CAST(trunc(TRY_CAST($0 AS DECIMAL(38,18))) AS $T) END",
+  ),
+  { cost: 12 },
+);
+
+// Java's form: plain from 0.001 up to 10^7, else as 1.0E10. DuckDB finds the same shortest digits.
+const digits = "trim(replace(regexp_extract(CAST($0 AS VARCHAR), '[0-9.]+'), '.', ''), '0')";
+const FLOATING_TO_TEXT = primitive(
+  "text",
+  VARCHAR,
+  `CASE WHEN (abs($0) >= 0.001 AND abs($0) < 1e7) OR $0 = 0 THEN CAST($0 AS VARCHAR)
+   WHEN isnan($0) THEN 'NaN' WHEN isinf($0) THEN if($0 > 0, 'Infinity', '-Infinity')
+   ELSE if($0 < 0, '-', '') || regexp_replace(regexp_replace(${digits}, '^.$', '\\00'), '^.', '\\0.') || 'E' ||
+     CAST(split_part(printf('%.15e', CAST(CAST($0 AS VARCHAR) AS DOUBLE) * 1.000000000000001), 'e', 2) AS INTEGER) END`.replace(
+    /\s+/g,
+    " ",
+  ),
+  { cost: 40 },
+);
+
+const TEXT_TO_BOOLEAN = primitive(
+  "parse_boolean",
+  BOOLEAN,
+  "CASE lower($0) WHEN 'true' THEN true WHEN '1' THEN true WHEN 'false' THEN false WHEN '0' THEN false END",
+);
+const DATE_TO_TIMESTAMP = primitive("midnight", TIMESTAMP, "CAST($0 AS TIMESTAMP)", {
+  fold: (days: bigint) => days * MICROS.DAY,
+  monotonic: (days) => days * Number(MICROS.DAY),
+});
+const TIMESTAMP_TO_DATE = primitive("date", DATE, "CAST($0 AS DATE)", {
+  fold: (micros: bigint) => floorDivide(micros, MICROS.DAY),
+  monotonic: (micros) => Math.floor(micros / Number(MICROS.DAY)),
+});
+const TEXT_TO_MULTI = primitive("multi", MULTI, "CASE WHEN $0 IS NOT NULL THEN [$0] END");
+const MULTI_TO_TEXT = primitive("text", VARCHAR, "if(len($0) = 1, $0[1], CAST(to_json($0) AS VARCHAR))", { cost: 30 });
+
+const decimalText = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+
+/** Converts between types where no time zone comes into it. */
+export function convert(value: Expr, to: SqlType): Expr {
+  return cast(value, to, UTC);
+}
+
+export function cast(value: Expr, to: SqlType, zone: Zone): Expr {
+  const from = value.type;
+  if (sameType(from, to)) return value;
+  if (from.kind === "null" || (value.kind === "literal" && value.value === null)) return nullOf(to);
+  const result = castConstant(value, to, zone) ?? castValue(value, to, zone);
+  if (!result) throw invalidInput(`Cannot convert ${typeName(from)} to ${typeName(to)}`);
+  return result;
+}
+
+/** The conversions that keep a common constant a constant, which estimates and `const` parameters need. */
+function castConstant(constant: Expr, to: SqlType, zone: Zone): Expr | undefined {
+  if (constant.kind !== "literal" || isTime(constant.type)) return undefined;
+  const { value, type } = constant;
+  if (type.kind === "varchar" && to.kind === "timestamp") {
+    const millis = parseInstant(String(value), zone);
+    return millis === undefined ? nullOf(to) : instant(millis);
+  }
+  const written = String(value);
+  if (!decimalText.test(written)) return undefined;
+  if (isFloating(to)) return literal(to.kind === "float" ? Math.fround(Number(written)) : Number(written), to);
+  if (!/^-?\d{1,18}$/.test(written)) return undefined;
+  if (isInteger(to)) return literal(BigInt(written), to);
+  return to.kind === "varchar" && isInteger(type) ? text(written) : undefined;
+}
+
+function castValue(value: Expr, to: SqlType, zone: Zone): Expr | undefined {
+  const from = value.type;
+  if (to.kind === "varchar") return toText(value, zone);
+  if (to.kind === "multi") return call(TEXT_TO_MULTI, toText(value, zone));
+  if (from.kind === "multi") return cast(call(MULTI_TO_TEXT, value), to, zone);
+  if (from.kind === "array") return to.kind === "array" ? callWith(TRY_CAST, [value], to) : undefined;
+  if (from.kind === "date") return cast(fromLocal(call(DATE_TO_TIMESTAMP, value), zone), to, zone);
+  if (to.kind === "date") return call(TIMESTAMP_TO_DATE, toLocal(cast(value, TIMESTAMP, zone), zone));
+  if (from.kind === "varchar") return fromText(value, to, zone);
+  if (from.kind === "timestamp") return isNumeric(to) ? convert(call(TO_MILLIS, value), to) : undefined;
+  if (from.kind === "boolean") return isNumeric(to) ? callWith(WIDEN, [value], to) : undefined;
+  if (!isNumeric(from)) return undefined;
+  if (to.kind === "timestamp") return call(FROM_MILLIS, convert(value, BIGINT));
+  if (to.kind === "boolean") return call(NOT_EQUAL, value, convert(integer(0), from));
+  if (!isNumeric(to)) return undefined;
+  if (holdsEvery(to, from)) return callWith(WIDEN, [value], to);
+  return callWith(isInteger(to) && !isInteger(from) ? TRUNCATE : TRY_CAST, [value], to);
+}
+
+function holdsEvery(to: SqlType, from: SqlType): boolean {
+  if (to.kind !== "decimal") return to.kind === "double" || (to.kind === "largeint" && from.kind === "bigint");
+  const { precision, scale } = asDecimal(from);
+  return !isFloating(from) && to.scale >= scale && to.precision - to.scale >= precision - scale;
+}
+
+function toText(value: Expr, zone: Zone): Expr {
+  switch (value.type.kind) {
+    case "varchar":
+      return value;
+    case "float":
+    case "double":
+      return call(FLOATING_TO_TEXT, value);
+    case "timestamp":
+      return call(STRFTIME, toLocal(value, zone), text("%Y-%m-%d %H:%M:%S"));
+    case "multi":
+      return call(MULTI_TO_TEXT, value);
+    case "array":
+    case "struct":
+      return call(JSON_TEXT, value);
+    default:
+      return call(AS_TEXT, value);
+  }
+}
+
+function fromText(value: Expr, to: SqlType, zone: Zone): Expr | undefined {
+  if (to.kind === "timestamp") return parseIso(value, zone);
+  if (to.kind === "boolean") return call(TEXT_TO_BOOLEAN, value);
+  return isNumeric(to) ? callWith(isInteger(to) ? TEXT_TO_INTEGER : TEXT_TO_FRACTION, [value], to) : undefined;
+}

@@ -1,0 +1,190 @@
+// The primitives of time. A TIMESTAMP is an instant; calendar work happens on its local wall-clock reading.
+import { invalidInput } from "../../base/errors.ts";
+import { type Call, call, type Expr, integer, literal, type Primitive, text } from "../expr.ts";
+import {
+  calendarTime,
+  fixedMicros,
+  floorDivide,
+  MICROS,
+  microsOf,
+  type Period,
+  parseZone,
+  UTC,
+  type Zone,
+} from "../time.ts";
+import { BIGINT, BOOLEAN, TIMESTAMP, VARCHAR } from "../types.ts";
+import { primitive } from "./entry.ts";
+import { when } from "./logic.ts";
+
+export const TO_MILLIS: Primitive = primitive("to_millis", BIGINT, "epoch_ms(date_trunc('millisecond', $0))", {
+  fold: (micros: bigint) => floorDivide(micros, 1000n),
+  monotonic: (micros) => Math.floor(micros / 1000),
+});
+export const FROM_MILLIS: Primitive = primitive("from_millis", TIMESTAMP, "epoch_ms($0)", {
+  fails: "on overflow",
+  fold: (millis: bigint) => (Math.abs(Number(millis)) < 8e15 ? millis * 1000n : undefined),
+  monotonic: (millis) => millis * 1000,
+});
+export const STRFTIME: Primitive = primitive("strftime", VARCHAR, "strftime($0, $1)", { cost: 25 });
+
+/** Moves a time by a count of fixed steps: time, count, microseconds in a step. */
+export const ADD_MICROS: Primitive = primitive("add_micros", TIMESTAMP, "make_timestamp(epoch_us($0) + $1 * $2)", {
+  fails: "on overflow",
+  fold: (time: bigint, count: bigint, step: bigint) =>
+    Math.abs(Number(time + count * step)) < 8e18 ? time + count * step : undefined,
+  monotonic: (time, count, step) => time + count * step,
+});
+/** Moves a time along the calendar: time, count, months in a step. */
+const ADD_MONTHS = primitive("add_months", TIMESTAMP, "($0 + to_months(CAST($1 * $2 AS INTEGER)))", {
+  fails: "sometimes",
+  cost: 15,
+  fold: (time: bigint, count: bigint, step: bigint) =>
+    microsOf(calendarTime(time).plus({ months: Number(count * step) }), time),
+});
+export const MICROS_BETWEEN: Primitive = primitive("micros_between", BIGINT, "(epoch_us($1) - epoch_us($0))", {
+  fold: (from: bigint, to: bigint) => to - from,
+  monotonic: (from, to) => to - from,
+});
+
+const TO_LOCAL = primitive("to_local", TIMESTAMP, "timezone($1, make_timestamptz(epoch_us($0)))", {
+  cost: 60,
+  fold: (time: bigint, zone: string) =>
+    microsOf(calendarTime(time, parseZone(zone)).setZone(UTC, { keepLocalTime: true }), time),
+});
+const FROM_LOCAL = primitive("from_local", TIMESTAMP, "make_timestamp(epoch_us(timezone($1, $0)))", {
+  cost: 60,
+  fold: (time: bigint, zone: string) =>
+    microsOf(calendarTime(time).setZone(parseZone(zone), { keepLocalTime: true }), time),
+});
+
+function changeClock(time: Expr, zone: Zone, direction: 1 | -1): Expr {
+  if (!zone.isUniversal) return call(direction > 0 ? TO_LOCAL : FROM_LOCAL, time, text(zone.name));
+  const minutes = zone.offset(0) * direction;
+  return minutes === 0 ? time : call(ADD_MICROS, time, integer(minutes), integer(MICROS.MINUTE));
+}
+
+export const toLocal = (time: Expr, zone: Zone): Expr => changeClock(time, zone, 1);
+export const fromLocal = (time: Expr, zone: Zone): Expr => changeClock(time, zone, -1);
+
+const FIRST_MONDAY = 4n * MICROS.DAY;
+
+/** `date_trunc` is the faster form, where the step is one of its units and starts where that unit does. */
+function flooring(units: Record<string, readonly [step: bigint, origin: bigint]>, interval: string) {
+  return ({ args }: Call): string => {
+    const [, step, origin] = args.map((arg) => (arg.kind === "literal" ? arg.value : undefined));
+    const unit = Object.entries(units).find(([, shape]) => shape[0] === step && shape[1] === origin)?.[0];
+    return unit ? `date_trunc('${unit}', $0)` : interval;
+  };
+}
+
+/** Time, microseconds in a step, origin. */
+const FLOOR_MICROS = primitive(
+  "floor_micros",
+  TIMESTAMP,
+  flooring(
+    {
+      millisecond: [MICROS.MILLISECOND, 0n],
+      second: [MICROS.SECOND, 0n],
+      minute: [MICROS.MINUTE, 0n],
+      hour: [MICROS.HOUR, 0n],
+      day: [MICROS.DAY, 0n],
+      week: [MICROS.WEEK, FIRST_MONDAY],
+    },
+    "make_timestamp(epoch_us($0) - ((epoch_us($0) - epoch_us($2)) % $1 + $1) % $1)",
+  ),
+  {
+    cost: 2,
+    fold: (time: bigint, step: bigint, origin: bigint) => origin + floorDivide(time - origin, step) * step,
+    monotonic: (time, step, origin) => time - ((((time - origin) % step) + step) % step),
+    grain: (_, step) => step,
+  },
+);
+
+/** Time, months in a step, origin. Only the origin's month counts. */
+const FLOOR_MONTHS = primitive(
+  "floor_months",
+  TIMESTAMP,
+  flooring({ month: [1n, 0n], quarter: [3n, 0n], year: [12n, 0n] }, "time_bucket(to_months($1::INTEGER), $0, $2)"),
+  { cost: 5, fold: floorMonths, monotonic: floorMonthsRoughly, grain: (_, step) => step * 30 * Number(MICROS.DAY) },
+);
+
+function floorMonths(time: bigint, step: bigint, origin: bigint): bigint | undefined {
+  const [at, start] = [calendarTime(time), calendarTime(origin).startOf("month")];
+  const elapsed = (at.year - start.year) * 12 + at.month - start.month;
+  return at.isValid ? microsOf(start.plus({ months: Math.floor(elapsed / Number(step)) * Number(step) })) : undefined;
+}
+
+function floorMonthsRoughly(time: number, step: number, origin: number): number {
+  return Number(floorMonths(BigInt(Math.floor(time)), BigInt(step), BigInt(Math.floor(origin))));
+}
+
+export function floorTime(time: Expr, period: Period, zone: Zone, origin?: Expr): Expr {
+  const step = fixedMicros(period);
+  if (period.months < 0n || step < 0n || period.months > 0n === step > 0n) {
+    throw invalidInput("The period must be positive, and either whole months or a fixed length");
+  }
+  const local = toLocal(time, zone);
+  const start = origin ? toLocal(origin, zone) : literal(period.isWeek ? FIRST_MONDAY : 0n, TIMESTAMP);
+  if (period.months > 0n) {
+    // Steps start at the origin's place in its month, so that distance is taken off and put back.
+    const into = origin ? call(MICROS_BETWEEN, call(FLOOR_MONTHS, start, integer(1), start), start) : undefined;
+    const moved = (value: Expr, sign: number): Expr => (into ? call(ADD_MICROS, value, into, integer(sign)) : value);
+    return fromLocal(moved(call(FLOOR_MONTHS, moved(local, -1), integer(period.months), start), 1), zone);
+  }
+  const floored = call(FLOOR_MICROS, local, integer(step), start);
+  if (period.days > 0n || zone.isUniversal) return fromLocal(floored, zone);
+  // Stepping back from the instant keeps apart the two readings of an hour that the clocks repeat.
+  return call(ADD_MICROS, time, call(MICROS_BETWEEN, local, floored), integer(1));
+}
+
+/** Moves a time by `count` periods. Months and days follow the zone's calendar. */
+export function shiftTime(time: Expr, period: Period, count: Expr, zone: Zone): Expr {
+  let result = time;
+  if (period.months !== 0n || period.days !== 0n) {
+    result = toLocal(result, zone);
+    if (period.months !== 0n) result = call(ADD_MONTHS, result, count, integer(period.months));
+    if (period.days !== 0n) result = call(ADD_MICROS, result, count, integer(period.days * MICROS.DAY));
+    result = fromLocal(result, zone);
+  }
+  return period.micros === 0n ? result : call(ADD_MICROS, result, count, integer(period.micros));
+}
+
+/** As `shiftTime`, but a day is always 24 hours, as it is in an INTERVAL. */
+export function addInterval(time: Expr, period: Period, count: Expr, zone: Zone): Expr {
+  return shiftTime(time, { ...period, days: 0n, micros: fixedMicros(period) }, count, zone);
+}
+
+// The usual shapes take DuckDB's plain cast, which is fast but drops an offset and takes too much else.
+const usualShapes = ["____-__-_____:__:__.___", "____-__-_____:__:__%Z", "____-__-_____:__:__", "____-__-__"];
+const zoneSuffix = String.raw`(Z|[+-]\d\d(:?\d\d)?)`;
+const isoPattern = String.raw`\d{4}(-\d\d?(-\d\d?([T ]\d\d?(:\d\d?(:\d\d?(\.\d+)?)?)? ?${zoneSuffix}?)?)?)?`;
+const completed = String.raw`CASE WHEN strlen($0) = 4 THEN $0 || '-01-01' WHEN strlen($0) <= 7 THEN $0 || '-01'
+  ELSE regexp_replace(regexp_replace($0, '([T ]\d\d?)([Z+-]|$)', '\1:00\2'), ' ([Z+-])', '\1') END`;
+const PARSE_ISO = primitive(
+  "parse_iso",
+  TIMESTAMP,
+  `date_trunc('millisecond', CASE WHEN ${usualShapes.map((shape) => `$0 LIKE '${shape}'`).join(" OR ")}
+   THEN TRY_CAST($0 AS TIMESTAMP) WHEN regexp_full_match($0, '${isoPattern}')
+   THEN make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ))) END)`.replace(/\n\s+/g, " "),
+  { cost: 30 },
+);
+const NAMES_ZONE = primitive("names_zone", BOOLEAN, `regexp_matches($0, '[T ].*${zoneSuffix}$')`, { cost: 40 });
+
+/** Reads ISO 8601 text. `zone` applies where the text names none. */
+export function parseIso(value: Expr, zone: Zone): Expr {
+  const parsed = call(PARSE_ISO, value);
+  const zoned = fromLocal(parsed, zone);
+  return zoned === parsed ? parsed : when(call(NAMES_ZONE, value), parsed, zoned);
+}
+
+const OFFSET_TEXT = primitive(
+  "offset_text",
+  VARCHAR,
+  "printf('%s%02d%s%02d', if($0 < 0, '-', '+'), abs($0) // 3600000000, $1, abs($0) // 60000000 % 60)",
+  { cost: 50 },
+);
+
+/** The zone's offset at `time`, as in `-08:00`. */
+export function offsetText(time: Expr, zone: Zone, separator: string): Expr {
+  return call(OFFSET_TEXT, call(MICROS_BETWEEN, time, toLocal(time, zone)), text(separator));
+}

@@ -1,0 +1,141 @@
+// Operators, and the functions that choose between values.
+import { invalidInput } from "../../base/errors.ts";
+import { call, callWith, type Expr, FALSE, isLiteral, nullOf, type Primitive, TRUE, text } from "../expr.ts";
+import type { Zone } from "../time.ts";
+import { BOOLEAN, VARCHAR } from "../types.ts";
+import { ADD, divide, MULTIPLY, NEGATE, remainder, SUBTRACT } from "./arithmetic.ts";
+import { cast } from "./cast.ts";
+import { alignNumbers, comparable, unify } from "./coerce.ts";
+import { type FunctionEntry, placeholders, primitive, textOf, typeOfFirst } from "./entry.ts";
+import * as logic from "./logic.ts";
+
+export const CONCAT: Primitive = primitive(
+  "concat",
+  VARCHAR,
+  ({ args }) => `(${placeholders(0, args.length, " || ")})`,
+  {
+    cost: 10,
+    fold: (...parts) => parts.join(""),
+  },
+);
+export const LIKE: Primitive = primitive("like", BOOLEAN, "($0 LIKE $1)", { cost: 10 });
+const LIKE_ESCAPED = primitive("like", BOOLEAN, "($0 LIKE $1 ESCAPE $2)", { cost: 15, fails: "sometimes" });
+
+export function compare(operator: Primitive, a: Expr, b: Expr, zone: Zone): Expr {
+  return callWith(operator, comparable([a, b], zone));
+}
+
+function arithmetic(names: string, doc: string, apply: (a: Expr, b: Expr) => Expr): FunctionEntry {
+  return { names, params: ["a: number", "b: number"], doc, bind: (_, a, b) => apply(...alignNumbers(a, b)) };
+}
+
+function extreme(names: "GREATEST" | "LEAST"): FunctionEntry {
+  const fn = primitive(names.toLowerCase(), typeOfFirst, `${names}($*)`, { seesNulls: true });
+  return {
+    names,
+    params: ["first: value", "...more: value"],
+    doc: `The ${fn.name} value, skipping NULLs. If any is text, all compare as text.`,
+    bind: ({ zone }, ...values) => callWith(fn, unify(values, zone)),
+  };
+}
+
+function bindCase(args: readonly Expr[], zone: Zone): Expr {
+  const isCondition = (index: number): boolean => index % 2 === 0 && index < args.length - 1;
+  const results = unify(
+    args.filter((_, index) => !isCondition(index)),
+    zone,
+  );
+  return callWith(
+    logic.CASE,
+    args.map((arg, index) => (isCondition(index) ? cast(arg, BOOLEAN, zone) : (results[index >> 1] as Expr))),
+  );
+}
+
+export const operators: readonly FunctionEntry[] = [
+  arithmetic("+", "Sum. An integer result that does not fit 64 bits is an error.", (a, b) => call(ADD, a, b)),
+  arithmetic("-", "Difference.", (a, b) => call(SUBTRACT, a, b)),
+  arithmetic("*", "Product.", (a, b) => call(MULTIPLY, a, b)),
+  arithmetic(
+    "/",
+    "Quotient. Integers divide toward zero, and by zero is an error; doubles give infinity or NaN.",
+    divide,
+  ),
+  arithmetic("%, MOD", "Remainder, with the sign of `a`.", remainder),
+  { names: "UNARY -", params: ["a: number"], doc: "Negation.", bind: (_, value) => call(NEGATE, value) },
+  {
+    names: "||, CONCAT, TEXTCAT",
+    params: ["first: text", "...more: text"],
+    doc: "Joins text. NULL if any argument is NULL.",
+    bind: (_, ...parts) => callWith(CONCAT, parts),
+  },
+  ...[...logic.mirrored.keys()].map(
+    (operator): FunctionEntry => ({
+      names: operator.name,
+      params: ["a: value", "b: value"],
+      doc: "Comparison. Text that meets a number or a time is read as one.",
+      bind: ({ zone }, a, b) => compare(operator, a, b, zone),
+    }),
+  ),
+  {
+    names: "IS NOT DISTINCT FROM",
+    params: ["a: value", "b: value"],
+    doc: "Equality under which NULL equals NULL.",
+    bind: ({ zone }, a, b) => (isLiteral(b, null) ? logic.isNull(a) : compare(logic.SAME, a, b, zone)),
+  },
+  {
+    names: "BETWEEN",
+    params: ["value: value", "low: value", "high: value"],
+    doc: "Whether `value` is from `low` to `high`, both included.",
+    bind: ({ zone }, value, low, high) =>
+      logic.and([compare(logic.AT_LEAST, value, low, zone), compare(logic.AT_MOST, value, high, zone)]),
+  },
+  {
+    names: "IN",
+    params: ["value: value", "...list: value"],
+    doc: "Whether `value` equals an item of the list.",
+    bind: ({ zone }, ...values) => callWith(values.length === 2 ? logic.EQUAL : logic.IN, comparable(values, zone)),
+  },
+  {
+    names: "LIKE",
+    params: ["value: text", "pattern: text", "escape?: const text"],
+    doc: "Matches a pattern in which `%` is any text and `_` any one character.",
+    bind(_, value, pattern, escapeCharacter?: Expr) {
+      const character = textOf(escapeCharacter);
+      if (character === undefined) return call(LIKE, value, pattern);
+      if (Buffer.byteLength(character) !== 1) throw invalidInput("ESCAPE takes one ASCII character");
+      return call(LIKE_ESCAPED, value, pattern, text(character));
+    },
+  },
+  { names: "AND", params: ["...terms: boolean"], doc: "Conjunction.", bind: (_, ...terms) => logic.and(terms) },
+  { names: "OR", params: ["...terms: boolean"], doc: "Disjunction.", bind: (_, ...terms) => logic.or(terms) },
+  { names: "NOT", params: ["value: boolean"], doc: "Negation; NULL stays NULL.", bind: (_, value) => logic.not(value) },
+  { names: "IS NULL", params: ["value: any"], doc: "Whether it is NULL.", bind: (_, value) => logic.isNull(value) },
+  ...[TRUE, FALSE].map(
+    (truth): FunctionEntry => ({
+      names: `IS ${String(truth.value).toUpperCase()}`,
+      params: ["value: boolean"],
+      doc: `Whether it is ${truth.value}. Never NULL.`,
+      bind: (_, value) => call(logic.SAME, value, truth),
+    }),
+  ),
+  {
+    names: "CASE",
+    params: ["...arms: any"],
+    doc: "The result of the first true condition, else the ELSE value, else NULL.",
+    bind: ({ zone }, ...args) => bindCase(args, zone),
+  },
+  {
+    names: "COALESCE, NVL",
+    params: ["first: any", "...more: any"],
+    doc: "The first value that is not NULL.",
+    bind: ({ zone }, ...values) => callWith(logic.COALESCE, unify(values, zone)),
+  },
+  {
+    names: "NULLIF",
+    params: ["a: value", "b: value"],
+    doc: "NULL if `a` equals `b`, else `a`.",
+    bind: ({ zone }, a, b) => logic.when(compare(logic.EQUAL, a, b, zone), nullOf(a.type), a),
+  },
+  extreme("GREATEST"),
+  extreme("LEAST"),
+];

@@ -1,0 +1,72 @@
+// What the planner needs from whoever provides tables. Storage and the sources implement these.
+import type { Expr } from "./expr.ts";
+import type { Plan, ScanColumn } from "./plan.ts";
+import type { SqlType } from "./types.ts";
+
+export const DEFAULT_SCHEMA = "druid";
+export const LOOKUP_SCHEMA = "lookup";
+export const TIME_COLUMN = "__time";
+
+/** Bounds that hold for every value but NULL. Times are in microseconds, and dates in days. */
+export interface Range {
+  readonly min: number;
+  readonly max: number;
+}
+
+/** What is certain about a column of the pinned version. A rewrite may be correct because of these. */
+export interface ColumnFacts {
+  readonly range?: Range;
+  readonly neverNull?: boolean;
+  /** No value appears twice, and at most one row is NULL. */
+  readonly unique?: boolean;
+}
+
+/** What is only likely. These choose between plans, and never decide whether a plan is right. */
+export interface ColumnEstimates {
+  readonly distinct: number;
+  readonly nullShare: number;
+  /** The share of rows that each of the most common values holds, by the value's text. */
+  readonly common: ReadonlyMap<string, number>;
+}
+
+/** Numbers the text values of one or more columns. Two codes compare only if they are from the same dictionary. */
+export interface Dictionary {
+  readonly id: number;
+  /** A code and its text, in that order. */
+  readonly entries: Relation;
+}
+
+export interface RelationColumn {
+  readonly name: string;
+  readonly type: SqlType;
+  readonly facts?: ColumnFacts;
+  readonly estimates?: ColumnEstimates;
+  /** Present if every pinned row has a code. A NULL's code is NULL. */
+  readonly dictionary?: Dictionary;
+}
+
+/** One unchanging version of a table, a lookup or an input. */
+export interface Relation {
+  readonly name: string;
+  readonly columns: readonly RelationColumn[];
+  readonly estimatedRows: number;
+  /** Estimates how many different combinations of values these columns hold. */
+  jointDistinct?(indexes: readonly number[]): number | undefined;
+  /** A lowered plan that yields `columns`. It may leave out rows for which `wanted` is not true. */
+  read(columns: readonly ScanColumn[], wanted: Expr): Plan;
+}
+
+/** The relations that one statement can see. Asking twice gives the same object. */
+export interface Catalog {
+  schemas(): readonly string[];
+  tables(schema: string): readonly string[];
+  relation(schema: string, name: string): Relation | undefined;
+}
+
+/** Something that an engine reads directly. */
+export type Source =
+  | { readonly kind: "table"; readonly path: readonly string[] }
+  /** Beside its own fields, it has those in `parquetFields`. */
+  | { readonly kind: "parquet"; readonly files: readonly string[] };
+
+export const parquetFields = { fileIndex: "file_index", position: "file_row_number" } as const;

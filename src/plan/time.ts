@@ -1,0 +1,104 @@
+// Constants that have to do with time: zones, ISO 8601 instants, periods and intervals.
+import { DateTime, Duration, FixedOffsetZone, IANAZone, Interval, type Zone as LuxonZone } from "luxon";
+import { invalidInput } from "../base/errors.ts";
+
+export const MICROS = {
+  MILLISECOND: 1000n,
+  SECOND: 1_000_000n,
+  MINUTE: 60_000_000n,
+  HOUR: 3_600_000_000n,
+  DAY: 86_400_000_000n,
+  WEEK: 604_800_000_000n,
+} as const;
+
+export type Zone = LuxonZone;
+
+export const UTC: Zone = FixedOffsetZone.utcInstance;
+
+export function parseZone(name: string): Zone {
+  if (/^(Etc\/)?(UTC|GMT|Z)$/i.test(name)) return UTC;
+  const offset = /^([+-]\d\d):?(\d\d)?$/.exec(name);
+  if (offset) return FixedOffsetZone.parseSpecifier(`UTC${offset[1]}:${offset[2] ?? "00"}`);
+  if (!IANAZone.isValidZone(name)) throw invalidInput(`Unknown time zone '${name}'; use a name such as 'Europe/Paris'`);
+  return IANAZone.create(name);
+}
+
+/** Reads ISO 8601, with a `T` or a space and any trailing parts left out, as milliseconds since 1970. */
+export function parseInstant(text: string, zone: Zone): number | undefined {
+  if (!/^[+-]?\d{4,6}(-|$)/.test(text.trim())) return undefined;
+  const padded = text
+    .trim()
+    .replace(" ", "T")
+    .replace(/(?<=[-T:])\d(?!\d)/g, "0$&");
+  const time = DateTime.fromISO(padded, { zone });
+  return time.isValid ? time.toMillis() : undefined;
+}
+
+/** Reads `start/end`, `start/period` or `period/end`, as milliseconds. The end is exclusive. */
+export function parseInterval(text: string, zone: Zone): { start: number; end: number } {
+  const interval = Interval.fromISO(text, { zone });
+  if (!interval.isValid) throw invalidInput(`'${text}' is not an ISO 8601 interval, such as '2024-01-01/P1M'`);
+  return { start: interval.start.toMillis(), end: interval.end.toMillis() };
+}
+
+/** A length of time. Months and days follow the calendar, so their length depends on where they start. */
+export interface Period {
+  readonly months: bigint;
+  readonly days: bigint;
+  readonly micros: bigint;
+  /** It is exactly one week, and so starts on a Monday. */
+  readonly isWeek: boolean;
+}
+
+export function parsePeriod(text: string): Period {
+  const duration = Duration.fromISO(text.toUpperCase());
+  const { years, months, weeks, days, hours, minutes, seconds, milliseconds } = duration;
+  if (!duration.isValid || ![years, months, weeks, days, hours, minutes].every(Number.isSafeInteger)) {
+    throw invalidInput(`'${text}' is not an ISO 8601 period, such as 'PT5M' or 'P1D'`);
+  }
+  return {
+    months: BigInt(years * 12 + months),
+    days: BigInt(weeks * 7 + days),
+    micros: BigInt(((hours * 60 + minutes) * 60 + seconds) * 1000 + milliseconds) * 1000n,
+    isWeek: text.toUpperCase() === "P1W",
+  };
+}
+
+const unitPeriods: ReadonlyMap<string, string> = new Map([
+  ["MILLISECOND", "PT0.001S"],
+  ["SECOND", "PT1S"],
+  ["MINUTE", "PT1M"],
+  ["HOUR", "PT1H"],
+  ["DAY", "P1D"],
+  ["WEEK", "P1W"],
+  ["MONTH", "P1M"],
+  ["QUARTER", "P3M"],
+  ["YEAR", "P1Y"],
+  ["DECADE", "P10Y"],
+  ["CENTURY", "P100Y"],
+  ["MILLENNIUM", "P1000Y"],
+]);
+
+export function periodOfUnit(unit: string): Period {
+  const period = unitPeriods.get(unit.toUpperCase().replace(/S$/, ""));
+  if (!period) throw invalidInput(`Unknown time unit '${unit}'; the units are ${[...unitPeriods.keys()].join(", ")}`);
+  return parsePeriod(period);
+}
+
+/** The length of a period's days and time, with each day 24 hours long. */
+export function fixedMicros({ days, micros }: Period): bigint {
+  return days * MICROS.DAY + micros;
+}
+
+export function floorDivide(value: bigint, divisor: bigint): bigint {
+  return value / divisor - (value % divisor < 0n ? 1n : 0n);
+}
+
+export function calendarTime(micros: bigint, zone: Zone = UTC): DateTime {
+  return DateTime.fromMillis(Number(floorDivide(micros, 1000n)), { zone });
+}
+
+/** `time` in microseconds, with the part of `source` that is finer than a millisecond. */
+export function microsOf(time: DateTime, source = 0n): bigint | undefined {
+  return time.isValid ? BigInt(time.toMillis()) * 1000n + (source - floorDivide(source, 1000n) * 1000n) : undefined;
+}

@@ -1,0 +1,131 @@
+// Druid's result formats. The engine writes each row's text, so rows never become JavaScript values.
+import { printQuery } from "../engines/duckdb/print-plan.ts";
+import type { Session } from "../engines/duckdb/session.ts";
+import type { NamedColumn } from "../plan/bind/scope.ts";
+import { druidType } from "../plan/druid-types.ts";
+import { type Column, call, callWith, type Expr, text } from "../plan/expr.ts";
+import { cast, convert, JSON_TEXT } from "../plan/functions/cast.ts";
+import { TO_MILLIS } from "../plan/functions/clock.ts";
+import { primitive } from "../plan/functions/entry.ts";
+import { coalesce, when } from "../plan/functions/logic.ts";
+import { CONCAT } from "../plan/functions/operators.ts";
+import { isoText } from "../plan/functions/time.ts";
+import { computed, type Plan, project } from "../plan/plan.ts";
+import type { Zone } from "../plan/time.ts";
+import { BOOLEAN, isFloating, isNumeric, isTime, TIMESTAMP, VARCHAR } from "../plan/types.ts";
+
+export const resultFormats = ["object", "array", "objectLines", "arrayLines", "csv"] as const;
+
+export interface ResultFormat {
+  readonly name: (typeof resultFormats)[number];
+  readonly header?: boolean;
+  readonly typesHeader?: boolean;
+  readonly sqlTypesHeader?: boolean;
+}
+
+export interface ValueStyle {
+  readonly zone: Zone;
+  readonly timesAsMillis: boolean;
+  readonly stringifyArrays: boolean;
+}
+
+const JOIN_PIECES = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
+const IS_FINITE = primitive("is_finite", BOOLEAN, "isfinite($0)");
+const CSV_FIELD = primitive(
+  "csv_field",
+  VARCHAR,
+  `if(contains($0, ',') OR contains($0, '"') OR contains($0, chr(10)) OR contains($0, chr(13)), '"' || replace($0, '"', '""') || '"', $0)`,
+);
+const QUOTE_IF_EMPTY = primitive("quote_if_empty", VARCHAR, `COALESCE(NULLIF($0, ''), '""')`, { seesNulls: true });
+
+function plainText(value: Column, { zone, timesAsMillis }: ValueStyle): Expr {
+  if (!isTime(value.type)) return convert(value, VARCHAR);
+  const time = cast(value, TIMESTAMP, zone);
+  return timesAsMillis ? convert(call(TO_MILLIS, time), VARCHAR) : isoText(time, zone);
+}
+
+function jsonValue(value: Column, style: ValueStyle): Expr {
+  const { type } = value;
+  const plain = plainText(value, style);
+  const quoted = call(CONCAT, text('"'), plain, text('"'));
+  if (isFloating(type)) return when(call(IS_FINITE, value), plain, quoted);
+  if (isTime(type)) return style.timesAsMillis ? plain : quoted;
+  const isJson = isNumeric(type) || type.kind === "boolean" || (type.kind === "array" && !style.stringifyArrays);
+  return isJson ? plain : call(JSON_TEXT, plain);
+}
+
+function csvValue(value: Column, style: ValueStyle): Expr {
+  const plain = plainText(value, style);
+  return isNumeric(value.type) || isTime(value.type) ? plain : call(CSV_FIELD, plain);
+}
+
+/** A row of a JSON array starts with its comma, and any other row ends with its line break. */
+function rowText(columns: readonly NamedColumn[], { name: format }: ResultFormat, style: ValueStyle): Expr {
+  const isObject = format.startsWith("object");
+  const [open, close] = format === "csv" ? ["", ""] : isObject ? ["{", "}"] : ["[", "]"];
+  const pieces = columns.flatMap(({ name, column }, index) => {
+    const before =
+      (index > 0 ? "," : `${isJsonArray(format) ? "," : ""}${open}`) + (isObject ? `${JSON.stringify(name)}:` : "");
+    if (format !== "csv") return [text(before), coalesce(jsonValue(column, style), text("null"))];
+    // An empty line ends the result, so a row of one empty field must not be one.
+    return [
+      text(before),
+      columns.length === 1 ? call(QUOTE_IF_EMPTY, csvValue(column, style)) : csvValue(column, style),
+    ];
+  });
+  return callWith(JOIN_PIECES, [...pieces, text(isJsonArray(format) ? close : `${close}\n`)]);
+}
+
+function isJsonArray(format: ResultFormat["name"]): boolean {
+  return format === "object" || format === "array";
+}
+
+function headerRows(columns: readonly NamedColumn[], format: ResultFormat): string[] {
+  if (!format.header) return [];
+  const types = columns.map(({ column }) => druidType(column.type));
+  if (format.name.startsWith("object")) {
+    const entries = columns.map(({ name }, index) => {
+      const described = {
+        type: format.typesHeader ? types[index]?.native : undefined,
+        sqlType: format.sqlTypesHeader ? types[index]?.sql : undefined,
+      };
+      return `${JSON.stringify(name)}:${JSON.stringify(format.typesHeader || format.sqlTypesHeader ? described : null)}`;
+    });
+    return [`{${entries.join()}}`];
+  }
+  const rows = [columns.map(({ name }) => name)];
+  if (format.typesHeader) rows.push(types.map(({ native }) => native));
+  if (format.sqlTypesHeader) rows.push(types.map(({ sql }) => sql));
+  const csvField = (field: string): string => (/[,"\r\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field);
+  return rows.map((row) => (format.name === "csv" ? row.map(csvField).join() : JSON.stringify(row)));
+}
+
+/** The SQL that gives a lowered plan's rows as text. */
+export function encodingQuery(
+  plan: Plan,
+  columns: readonly NamedColumn[],
+  format: ResultFormat,
+  style: ValueStyle,
+): string {
+  const row = computed("row", rowText(columns, format, style));
+  return printQuery(project(plan, [row]), [row.column]);
+}
+
+/** A whole response body. Its ending comes only after the last row, which is how a client knows that none is missing. */
+export async function* encodeRows(
+  session: Session,
+  plan: Plan,
+  columns: readonly NamedColumn[],
+  format: ResultFormat,
+  style: ValueStyle,
+): AsyncGenerator<Buffer> {
+  const header = headerRows(columns, format);
+  const isArray = isJsonArray(format.name);
+  yield Buffer.from(isArray ? `[${header.join()}` : header.map((row) => `${row}\n`).join(""));
+  let leadingComma = isArray && header.length === 0;
+  for await (const bytes of session.streamText(encodingQuery(plan, columns, format, style))) {
+    yield leadingComma ? bytes.subarray(1) : bytes;
+    leadingComma = false;
+  }
+  yield Buffer.from(isArray ? "]\n" : "\n");
+}

@@ -1,0 +1,139 @@
+// One statement on its way through the server, and everything that it holds meanwhile.
+import { randomUUID } from "node:crypto";
+import { MortiseError, withPlace } from "../base/errors.ts";
+import type { Session } from "../engines/duckdb/session.ts";
+import { lower } from "../engines/lower.ts";
+import { optimize } from "../optimizer/optimize.ts";
+import { Scope } from "../plan/bind/scope.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Relation } from "../plan/relation.ts";
+import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
+import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
+import { druid } from "../sql/dialect.ts";
+import { parse } from "../sql/parse.ts";
+import type { Script, Statement, TableFunction } from "../sql/syntax.ts";
+import type { Snapshot, Storage } from "../storage/storage.ts";
+import { bindParameter, type Parameter } from "./parameters.ts";
+import { readSettings, type Settings } from "./settings.ts";
+
+export interface QueryRequest {
+  readonly sql: string;
+  readonly context?: Readonly<Record<string, unknown>>;
+  readonly parameters?: readonly Parameter[];
+}
+
+export interface Environment {
+  readonly storage: Storage;
+  readonly schemas: readonly SchemaProvider[];
+  readonly openInput: OpenInput;
+}
+
+/** What binding and running need: a connection, and names that mean one version of each table. */
+export interface Pinned {
+  readonly session: Session;
+  readonly scope: Scope;
+}
+
+/** A timer cannot be set for longer. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+export class Execution {
+  readonly id: string;
+  readonly statement: Statement;
+  readonly settings: Settings;
+  /** The rewrites that `prepare` applied, in order. */
+  readonly rules: string[] = [];
+  private readonly script: Script;
+  private readonly aborter = new AbortController();
+  private readonly inputs = new Map<TableFunction, ExternalInput>();
+  private timer: NodeJS.Timeout | undefined;
+  private held: { readonly session: Session; snapshot?: Snapshot } | undefined;
+  private prepared: Plan | undefined;
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly request: QueryRequest,
+  ) {
+    this.script = parse(request.sql, druid);
+    this.statement = this.script.statement;
+    const set = this.script.settings.map(({ key, value }) => [key, value.form === "null" ? null : value.text]);
+    this.settings = readSettings({ ...request.context, ...Object.fromEntries(set) });
+    this.id = this.settings.sqlQueryId ?? randomUUID();
+    const { timeout } = this.settings;
+    if (timeout > 0 && timeout <= LONGEST_TIMEOUT_MS) {
+      const expire = (): void =>
+        this.cancel(new MortiseError("TIMEOUT", `The query ran past its timeout of ${timeout} ms`));
+      this.timer = setTimeout(expire, timeout);
+    }
+  }
+
+  get signal(): AbortSignal {
+    return this.aborter.signal;
+  }
+
+  cancel(reason: MortiseError): void {
+    this.aborter.abort(reason);
+  }
+
+  /** From 0 to 1, once the session tracks it. */
+  progress(): number {
+    return this.held?.session.progress() ?? 0;
+  }
+
+  /** Pins the tables' newest versions and describes the external inputs. Called again, it moves to newer versions. */
+  async resolve(): Promise<Pinned> {
+    const { storage, schemas, openInput } = this.environment;
+    const inputs = new Map<TableFunction, Relation>();
+    for (const call of this.script.tableFunctions.filter(({ name }) => name === "EXTERN")) {
+      const locate = (error: unknown): never => {
+        throw withPlace(error, call.at);
+      };
+      const input = this.inputs.get(call) ?? (await openInput(call, this.signal).catch(locate));
+      this.inputs.set(call, input);
+      inputs.set(call, input.relation);
+    }
+    await this.unpin();
+    const session = await storage.engine.connect(this.signal);
+    this.held = { session };
+    const snapshot = await storage.snapshot(session);
+    this.held.snapshot = snapshot;
+    const { zone, now } = this.settings;
+    const parameters = (this.request.parameters ?? []).map((parameter, index) => bindParameter(parameter, index, zone));
+    return {
+      session,
+      scope: new Scope({ dialect: druid, catalog: catalogOf(schemas, snapshot), inputs, parameters, zone, now }),
+    };
+  }
+
+  /** Fetches the external inputs, then optimizes a bound plan and lowers it. */
+  async prepare(bound: Plan): Promise<{ readonly optimized: Plan; readonly lowered: Plan }> {
+    for (const input of this.inputs.values()) await input.fetch();
+    this.prepared = bound;
+    const optimized = this.settings.optimize ? optimize(bound, (rule) => this.rules.push(rule)) : bound;
+    return { optimized, lowered: lower(optimized) };
+  }
+
+  /** What to report for a failure. The engine reads its input too fast to know a bad row's place, so that is found now. */
+  async causeOf(error: unknown): Promise<unknown> {
+    if (this.signal.aborted) return this.signal.reason;
+    if (!this.prepared) return error;
+    for (const input of this.inputs.values()) {
+      const fault = await input.diagnose(error, this.prepared);
+      if (fault) return fault;
+    }
+    return error;
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.timer);
+    await this.unpin();
+    for (const input of this.inputs.values()) await input.dispose();
+  }
+
+  private async unpin(): Promise<void> {
+    const { held } = this;
+    this.held = undefined;
+    await held?.session.close();
+    held?.snapshot?.release();
+  }
+}

@@ -1,0 +1,167 @@
+// The path of a statement: parse, resolve, bind, optimize, lower, run, encode. Every protocol comes in here.
+import { invalidInput, MortiseError, present } from "../base/errors.ts";
+import { suggestion } from "../base/suggest.ts";
+import { bindIngestion, targetName } from "../plan/bind/ingestion.ts";
+import { bindQuery } from "../plan/bind/query.ts";
+import type { BoundQuery, Scope } from "../plan/bind/scope.ts";
+import { integer, text } from "../plan/expr.ts";
+import { DEFAULT_SCHEMA } from "../plan/relation.ts";
+import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
+import type { Task, TaskDescription, Tasks, Work } from "../tasks/tasks.ts";
+import { type Body, bodyOf } from "./body.ts";
+import { constantRows } from "./constant-rows.ts";
+import { encodeRows, type ResultFormat } from "./encode.ts";
+import { type Environment, Execution, type Pinned, type QueryRequest } from "./execution.ts";
+import { explain } from "./explain.ts";
+import { ingest } from "./ingest.ts";
+import type { Results } from "./results.ts";
+
+export interface Answer {
+  readonly id: string;
+  readonly body: Body;
+}
+
+export class Queries {
+  private readonly running = new Set<Execution>();
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly tasks: Tasks,
+    readonly results: Results,
+  ) {}
+
+  /** Runs any statement and answers with its rows. Aborting `abandoned` stops it. */
+  async run(request: QueryRequest, format: ResultFormat, abandoned?: AbortSignal): Promise<Answer> {
+    const execution = new Execution(this.environment, request);
+    abandoned?.addEventListener("abort", () => execution.cancel(new MortiseError("CANCELED", "The client went away")));
+    return { id: execution.id, body: await bodyOf(this.answer(execution, format), execution.signal) };
+  }
+
+  /** Starts a SELECT, INSERT or REPLACE as a task. A fault in the SQL is thrown here, and any later one fails the task. */
+  async submit(request: QueryRequest, options: TaskDescription["options"] = {}): Promise<Task> {
+    const execution = new Execution(this.environment, request);
+    try {
+      const { statement } = execution;
+      if (statement.kind === "ingestion") return this.startIngestion(statement, execution, await execution.resolve());
+      if (statement.kind === "query") return this.startSelect(statement, execution, await execution.resolve(), options);
+      throw invalidInput(`${statement.kind.toUpperCase()} cannot run as a task; send it to /druid/v2/sql`);
+    } catch (error) {
+      await execution.close();
+      throw error;
+    }
+  }
+
+  /** Stops the running queries with this id, and says whether there were any. */
+  cancel(id: string): boolean {
+    const found = [...this.running].filter((execution) => execution.id === id);
+    for (const execution of found) execution.cancel(new MortiseError("CANCELED", "The query was cancelled"));
+    return found.length > 0;
+  }
+
+  cancelAll(): void {
+    for (const execution of this.running) execution.cancel(new MortiseError("CANCELED", "The server was stopped"));
+  }
+
+  private async *answer(execution: Execution, format: ResultFormat): AsyncGenerator<Buffer> {
+    this.running.add(execution);
+    try {
+      const { statement, settings } = execution;
+      const outcome =
+        statement.kind === "ingestion" || statement.kind === "drop"
+          ? await this.change(statement, execution)
+          : undefined;
+      const pinned = await execution.resolve();
+      let rows = outcome;
+      if (statement.kind === "explain") rows = await explain(statement, execution, pinned);
+      if (statement.kind === "query") {
+        const bound = bindSelect(statement, execution, pinned.scope);
+        rows = { plan: (await execution.prepare(bound.plan)).lowered, columns: bound.columns };
+      }
+      const { plan, columns } = present(rows);
+      const style = { zone: settings.zone, timesAsMillis: false, stringifyArrays: settings.sqlStringifyArrays };
+      yield* encodeRows(pinned.session, plan, columns, format, style);
+    } catch (error) {
+      throw await execution.causeOf(error);
+    } finally {
+      this.running.delete(execution);
+      await execution.close();
+    }
+  }
+
+  /** Runs a statement that changes a table, and gives a row that says what it did. */
+  private async change(
+    statement: Extract<Statement, { kind: "ingestion" | "drop" }>,
+    execution: Execution,
+  ): Promise<BoundQuery> {
+    const { storage } = this.environment;
+    const name = targetName(statement.table);
+    if (statement.kind === "drop") {
+      const dropped = await storage.writes.drop({ schema: DEFAULT_SCHEMA, name });
+      if (dropped || statement.ifExists) return constantRows(["dropped"], dropped ? [[text(name)]] : []);
+      const known = storage.tables(DEFAULT_SCHEMA).map((table) => table.name);
+      throw invalidInput(`Object '${name}' not found${suggestion(name, known)}`, statement.table.at);
+    }
+    const { id } = this.startIngestion(statement, execution, await execution.resolve());
+    const { result, error } = present(await this.tasks.ended(id));
+    if (error) throw new MortiseError(error.category, error.message, { code: error.code });
+    return constantRows(["table", "rows"], [[text(name), integer(result?.rows ?? 0)]]);
+  }
+
+  private startIngestion(statement: Ingestion, execution: Execution, pinned: Pinned): Task {
+    const { table, columns } = bindIngestion(statement, pinned.scope);
+    return this.start({ kind: "ingestion", table, columns: described({ columns }) }, execution, (_, succeed) =>
+      ingest(
+        this.environment.storage,
+        execution,
+        pinned,
+        (scope) => bindIngestion(statement, scope),
+        (rows) => succeed({ rows }),
+      ),
+    );
+  }
+
+  private startSelect(
+    statement: Query,
+    execution: Execution,
+    { session, scope }: Pinned,
+    given: TaskDescription["options"],
+  ): Task {
+    const bound = bindSelect(statement, execution, scope);
+    const { rowsPerPage, sqlStringifyArrays, sqlTimeZone = "UTC" } = execution.settings;
+    const options = { ...given, rowsPerPage, stringifyArrays: sqlStringifyArrays, zone: sqlTimeZone };
+    return this.start({ kind: "statement", columns: described(bound), options }, execution, async (id, succeed) => {
+      const { lowered } = await execution.prepare(bound.plan);
+      await session.trackProgress();
+      succeed(await this.results.save(id, session, lowered, bound.columns));
+    });
+  }
+
+  /** The task takes over the execution, and closes it. */
+  private start(description: TaskDescription, execution: Execution, work: Work["run"]): Task {
+    return this.tasks.start(description, {
+      progress: () => execution.progress(),
+      cancel: (reason) => execution.cancel(reason),
+      async run(id, succeed) {
+        try {
+          await work(id, succeed);
+        } catch (error) {
+          throw await execution.causeOf(error);
+        } finally {
+          await execution.close();
+        }
+      },
+    });
+  }
+}
+
+function bindSelect(statement: Query, { settings }: Execution, scope: Scope): BoundQuery {
+  const bound = bindQuery(statement, scope);
+  const count = settings.sqlOuterLimit;
+  return count === undefined
+    ? bound
+    : { ...bound, plan: { kind: "limit", input: bound.plan, count: BigInt(count), offset: 0n } };
+}
+
+function described({ columns }: Pick<BoundQuery, "columns">): TaskDescription["columns"] {
+  return columns.map(({ name, column }) => ({ name, type: column.type }));
+}

@@ -1,0 +1,102 @@
+// The rows of asynchronous statements, kept as Parquet so that any page can be read in any format.
+import { mkdirSync } from "node:fs";
+import { readdir, rename, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { MortiseError, notFound } from "../base/errors.ts";
+import type { Session } from "../engines/duckdb/session.ts";
+import { writeParquet } from "../engines/duckdb/write-parquet.ts";
+import type { NamedColumn } from "../plan/bind/scope.ts";
+import { call, integer, newColumn } from "../plan/expr.ts";
+import { AT_LEAST, and, LESS } from "../plan/functions/logic.ts";
+import { filter, noRows, type Plan } from "../plan/plan.ts";
+import { parquetFields } from "../plan/relation.ts";
+import { parseZone } from "../plan/time.ts";
+import { BIGINT } from "../plan/types.ts";
+import type { Storage } from "../storage/storage.ts";
+import type { Task, TaskResult } from "../tasks/tasks.ts";
+import { type Body, bodyOf } from "./body.ts";
+import { encodeRows, type ResultFormat } from "./encode.ts";
+
+const KEPT_HOURS = 24;
+
+export interface RowRange {
+  readonly from: number;
+  readonly to: number;
+}
+
+export class Results {
+  private nextSweep = 0;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly directory: string,
+  ) {
+    mkdirSync(directory, { recursive: true });
+  }
+
+  async save(taskId: string, session: Session, plan: Plan, columns: readonly NamedColumn[]): Promise<TaskResult> {
+    await this.removeExpired();
+    return this.storage.scratch.using(async (scratch) => {
+      const fields = columns.map(({ column }, index) => ({ name: `f${index}`, column }));
+      const [file] = await writeParquet(session, plan, fields, join(scratch, "result"));
+      if (file) await rename(file.path, this.pathOf(taskId));
+      return { rows: file?.rows ?? 0, bytes: file?.bytes ?? 0 };
+    });
+  }
+
+  /** As in Druid, times are milliseconds here. */
+  async read(task: Task, format: ResultFormat, range?: RowRange): Promise<Body> {
+    if (task.state !== "SUCCESS") {
+      const why = task.error ? `failed: ${task.error.message}` : "is still running";
+      throw new MortiseError("INVALID_INPUT", `Statement ${task.id} has no results, because it ${why}`);
+    }
+    const columns = task.columns.map(({ name, type }) => ({ name, column: newColumn(name, type) }));
+    const hasRows = task.kind === "statement" && Boolean(task.result?.rows);
+    const plan = hasRows ? await this.rowsOf(task.id, columns, range) : noRows(columns.map(({ column }) => column));
+    const style = {
+      zone: parseZone(String(task.options?.zone ?? "UTC")),
+      timesAsMillis: true,
+      stringifyArrays: task.options?.stringifyArrays !== false,
+    };
+    const { engine } = this.storage;
+    async function* chunks(): AsyncGenerator<Buffer> {
+      const session = await engine.connect();
+      try {
+        yield* encodeRows(session, plan, columns, format, style);
+      } finally {
+        await session.close();
+      }
+    }
+    return bodyOf(chunks());
+  }
+
+  private async rowsOf(taskId: string, columns: readonly NamedColumn[], range?: RowRange): Promise<Plan> {
+    const path = this.pathOf(taskId);
+    await stat(path).catch(() => {
+      throw notFound(`The results of statement ${taskId} are gone; they are kept for ${KEPT_HOURS} hours`);
+    });
+    const position = newColumn("position", BIGINT);
+    const fields = [
+      ...columns.map(({ column }, index) => ({ column, field: `f${index}` })),
+      { column: position, field: parquetFields.position },
+    ];
+    const rows: Plan = { kind: "read", source: { kind: "parquet", files: [path] }, columns: fields };
+    return range
+      ? filter(rows, and([call(AT_LEAST, position, integer(range.from)), call(LESS, position, integer(range.to))]))
+      : rows;
+  }
+
+  private pathOf(taskId: string): string {
+    return join(this.directory, `${taskId}.parquet`);
+  }
+
+  private async removeExpired(): Promise<void> {
+    const hour = 3_600_000;
+    if (Date.now() < this.nextSweep) return;
+    this.nextSweep = Date.now() + hour;
+    for (const name of await readdir(this.directory)) {
+      const path = join(this.directory, name);
+      if ((await stat(path)).mtimeMs < Date.now() - KEPT_HOURS * hour) await rm(path);
+    }
+  }
+}

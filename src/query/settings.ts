@@ -1,0 +1,41 @@
+// The query context: the keys that mean something here. Druid's tuning keys, and any others, are accepted and ignored.
+import { z } from "zod";
+import { invalidInput } from "../base/errors.ts";
+import { validated } from "../base/validate.ts";
+import { parseInstant, parseZone, UTC, type Zone } from "../plan/time.ts";
+
+// Druid's clients send booleans and numbers as strings too.
+const flag = z.union([z.boolean(), z.stringbool()], { error: "expected true or false" });
+const count = z.coerce.number({ error: "expected a number" }).int().nonnegative();
+
+const contextSchema = z.object({
+  sqlQueryId: z
+    .string()
+    .regex(/^[ -~]{1,255}$/, "expected 1 to 255 printable ASCII characters")
+    .optional(),
+  sqlTimeZone: z.string().optional(),
+  sqlCurrentTimestamp: z.string().optional(),
+  sqlStringifyArrays: flag.default(true),
+  sqlOuterLimit: count.optional(),
+  /** In milliseconds; 0 is none. */
+  timeout: count.default(0),
+  rowsPerPage: count.min(1).default(100_000),
+  failOnEmptyInsert: flag.default(false),
+  optimize: flag.default(true),
+  engine: z.enum(["embedded", "native", "msq-task", "msq-dart"], { error: "the only engine is 'embedded'" }).optional(),
+});
+
+export interface Settings extends z.output<typeof contextSchema> {
+  readonly zone: Zone;
+  /** In milliseconds. */
+  readonly now: number;
+}
+
+export function readSettings(context: Readonly<Record<string, unknown>>): Settings {
+  const given = Object.fromEntries(Object.entries(context).filter(([, value]) => value !== null));
+  const settings = validated(contextSchema, given, "The query context");
+  const { sqlTimeZone, sqlCurrentTimestamp } = settings;
+  const now = sqlCurrentTimestamp === undefined ? Date.now() : parseInstant(sqlCurrentTimestamp, UTC);
+  if (now === undefined) throw invalidInput(`sqlCurrentTimestamp is not an ISO 8601 time: '${sqlCurrentTimestamp}'`);
+  return { ...settings, zone: sqlTimeZone === undefined ? UTC : parseZone(sqlTimeZone), now };
+}

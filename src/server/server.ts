@@ -1,0 +1,75 @@
+// Puts the parts together.
+import { statfsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { totalmem } from "node:os";
+import { join, resolve } from "node:path";
+import { httpApp } from "../api/http-app.ts";
+import type { Services } from "../api/services.ts";
+import { invalidInput, unsupported } from "../base/errors.ts";
+import { checkBindAddress, type ListenOptions, listenSafely } from "../base/http.ts";
+import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
+import { Queries } from "../query/queries.ts";
+import { Results } from "../query/results.ts";
+import { informationSchema } from "../sources/information-schema.ts";
+import { Lookups } from "../sources/lookups.ts";
+import { storedSchema } from "../sources/schema.ts";
+import { sysSchema } from "../sources/sys-schema.ts";
+import { Storage } from "../storage/storage.ts";
+import { Tasks } from "../tasks/tasks.ts";
+
+export interface ServerOptions extends ListenOptions {
+  readonly dataDir: string;
+  /** The only folder whose files SQL may read. */
+  readonly importDir: string;
+  /** By default, half of the machine's memory. */
+  readonly memoryBytes?: number;
+  /** By default, a quarter of the data directory's disk. */
+  readonly hotBytes?: number;
+}
+
+export interface Server {
+  readonly url: string;
+  readonly services: Services;
+  close(): Promise<void>;
+}
+
+export async function startServer(options: ServerOptions): Promise<Server> {
+  checkBindAddress(options.host);
+  const directory = resolve(options.dataDir);
+  await mkdir(directory, { recursive: true }).catch(({ code }) => {
+    throw invalidInput(`The data directory ${directory} cannot be created (${code})`);
+  });
+  const disk = statfsSync(directory);
+  const storage = await Storage.open({
+    directory,
+    memoryBytes:
+      options.memoryBytes ?? Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY) / 2,
+    hotBytes: options.hotBytes ?? (disk.blocks * disk.bsize) / 4,
+  });
+  const tasks = new Tasks(storage.database);
+  const schemas = [
+    storedSchema(DEFAULT_SCHEMA),
+    storedSchema(LOOKUP_SCHEMA),
+    sysSchema(storage, tasks),
+    informationSchema,
+  ];
+  const openInput = (): never => {
+    throw unsupported("EXTERN is not supported");
+  };
+  const queries = new Queries({ storage, schemas, openInput }, tasks, new Results(storage, join(directory, "results")));
+  const services = { storage, queries, tasks, lookups: new Lookups(storage) };
+  const app = httpApp(services);
+
+  async function close(): Promise<void> {
+    queries.cancelAll();
+    await Promise.all([app.close(), tasks.close()]);
+    await storage.close();
+  }
+
+  try {
+    return { url: await listenSafely(app, options), services, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,68 @@
+// The `sys` schema, in Druid's shape.
+import { DEFAULT_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
+import { BIGINT, VARCHAR } from "../plan/types.ts";
+import type { Storage } from "../storage/storage.ts";
+import { liveRows, type Segment, type Table } from "../storage/table.ts";
+import type { Tasks } from "../tasks/tasks.ts";
+import { type SchemaProvider, systemSchema, systemTable } from "./schema.ts";
+
+/** How Druid writes the bounds of PARTITIONED BY ALL. */
+const ETERNITY = { start: "-146136543-09-08T08:23:32.096Z", end: "146140482-04-24T15:36:27.903Z" };
+
+const iso = (millis: number): string => new Date(millis).toISOString();
+const boundOf = ({ interval }: Segment, end: "start" | "end"): string =>
+  interval ? iso(interval[end]) : ETERNITY[end];
+
+export function segmentName(table: Table, segment: Segment): string {
+  return [table.name, boundOf(segment, "start"), boundOf(segment, "end"), segment.added, segment.id].join("_");
+}
+
+export function sysSchema(storage: Storage, tasks: Tasks): SchemaProvider {
+  return systemSchema("sys", {
+    segments: systemTable({
+      items: ({ tables }) =>
+        [...tables.values()]
+          .filter(({ schema }) => schema === DEFAULT_SCHEMA)
+          .flatMap((table) => table.segments.map((segment) => ({ table, segment }))),
+      columns: {
+        segment_id: [VARCHAR, ({ table, segment }) => segmentName(table, segment)],
+        datasource: [VARCHAR, ({ table }) => table.name],
+        start: [VARCHAR, ({ segment }) => boundOf(segment, "start")],
+        end: [VARCHAR, ({ segment }) => boundOf(segment, "end")],
+        size: [BIGINT, ({ segment }) => segment.bytes],
+        version: [VARCHAR, ({ segment }) => String(segment.added)],
+        partition_num: [BIGINT, ({ segment }) => segment.id],
+        num_replicas: [BIGINT, () => 1],
+        num_rows: [BIGINT, ({ segment }) => liveRows(segment)],
+        is_active: [BIGINT, () => 1],
+        is_published: [BIGINT, () => 1],
+        is_available: [BIGINT, ({ table, segment }) => storage.hot.isSettled(table, segment)],
+        is_realtime: [BIGINT, () => 0],
+        is_overshadowed: [BIGINT, () => 0],
+        dimensions: [
+          VARCHAR,
+          ({ table, segment }) =>
+            JSON.stringify(
+              table.columns
+                .filter(({ id, name }) => segment.fields[id] && name !== TIME_COLUMN)
+                .map(({ name }) => name),
+            ),
+        ],
+        metrics: [VARCHAR, () => "[]"],
+        replication_factor: [BIGINT, () => 1],
+      },
+    }),
+    tasks: systemTable({
+      items: () => tasks.list(),
+      columns: {
+        task_id: [VARCHAR, (task) => task.id],
+        type: [VARCHAR, (task) => task.kind],
+        datasource: [VARCHAR, (task) => task.table],
+        created_time: [VARCHAR, (task) => iso(task.created)],
+        status: [VARCHAR, (task) => task.state],
+        duration: [BIGINT, (task) => task.durationMs ?? -1],
+        error_msg: [VARCHAR, (task) => task.error?.message],
+      },
+    }),
+  });
+}

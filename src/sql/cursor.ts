@@ -1,0 +1,119 @@
+import { invalidInput, type MortiseError, present, type Span } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import type { Dialect } from "./dialect.ts";
+import type { Token } from "./lexer.ts";
+import type { Name, TableFunction } from "./syntax.ts";
+
+/** The parser's place in a list of tokens, and the steps that every part of the grammar takes. */
+export class Cursor {
+  readonly tableFunctions: TableFunction[] = [];
+  parameterCount = 0;
+  private index = 0;
+  private depth = 0;
+
+  constructor(
+    private readonly tokens: readonly Token[],
+    readonly dialect: Dialect,
+  ) {}
+
+  peek(ahead = 0): Token {
+    return present(this.tokens[Math.min(this.index + ahead, this.tokens.length - 1)]);
+  }
+
+  next(): Token {
+    const token = this.peek();
+    this.index += 1;
+    return token;
+  }
+
+  /** Whether these keywords or symbols come next, in this order. */
+  sees(...keys: string[]): boolean {
+    return keys.every((key, ahead) => this.peek(ahead).key === key);
+  }
+
+  accept(...keys: string[]): boolean {
+    const found = this.sees(...keys);
+    if (found) this.index += keys.length;
+    return found;
+  }
+
+  acceptOneOf<Key extends string>(...keys: Key[]): Key | undefined {
+    return keys.find((key) => this.accept(key));
+  }
+
+  expect(...keys: string[]): void {
+    for (const key of keys) if (!this.accept(key)) throw this.unexpected(/\w/.test(key) ? key : `'${key}'`);
+  }
+
+  expectOneOf<Key extends string>(...keys: Key[]): Key {
+    const key = this.acceptOneOf(...keys);
+    if (!key) throw this.unexpected(keys.join(" or "));
+    return key;
+  }
+
+  expectToken(kind: Token["kind"], description: string): Token {
+    if (this.peek().kind !== kind) throw this.unexpected(description);
+    return this.next();
+  }
+
+  seesIdentifier(ahead = 0): boolean {
+    const { kind, key } = this.peek(ahead);
+    return kind === "quoted" || (kind === "word" && !this.dialect.reserved.has(key));
+  }
+
+  identifier(description = "a name"): string {
+    if (this.seesIdentifier()) return this.next().text;
+    const quote = this.dialect.nameQuote;
+    const { kind, text } = this.peek();
+    throw this.unexpected(description, kind === "word" ? `. As a name it needs quotes: ${quote}${text}${quote}` : "");
+  }
+
+  name(description?: string): Name {
+    const start = this.peek();
+    const parts = [this.identifier(description)];
+    while (this.accept(".")) parts.push(this.peek().kind === "word" ? this.next().text : this.identifier());
+    return { kind: "name", parts, at: this.since(start) };
+  }
+
+  commaSeparated<T>(item: () => T): T[] {
+    const items = [item()];
+    while (this.accept(",")) items.push(item());
+    return items;
+  }
+
+  parenthesized<T>(content: () => T): T {
+    this.expect("(");
+    const result = this.nested(content);
+    this.expect(")");
+    return result;
+  }
+
+  /** Parses one level down. Every later pass recurses over the tree, so its depth is bounded here. */
+  nested<T>(content: () => T): T {
+    const outer = this.depth;
+    this.deepen();
+    const result = content();
+    this.depth = outer;
+    return result;
+  }
+
+  /** Counts one more level until the enclosing `nested` ends: a chain such as `a + b + c` is a deep tree too. */
+  deepen(): void {
+    this.depth += 1;
+    if (this.depth > limits.sqlDepth) {
+      throw invalidInput(`The query nests more than ${limits.sqlDepth} levels deep`, this.peek());
+    }
+  }
+
+  /** The span from `start` to the last token taken. */
+  since(start: Span): Span {
+    const { endLine, endColumn } = this.peek(-1);
+    return { line: start.line, column: start.column, endLine, endColumn };
+  }
+
+  unexpected(expected: string, hint = ""): MortiseError {
+    const token = this.peek();
+    const found = token.kind === "end" ? "the end of the query" : `'${token.text.slice(0, 40)}'`;
+    return invalidInput(`Expected ${expected} but found ${found}${hint}`, token);
+  }
+}

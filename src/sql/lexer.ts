@@ -1,0 +1,90 @@
+import { invalidInput, type Span } from "../base/errors.ts";
+import type { Dialect } from "./dialect.ts";
+
+export interface Token extends Span {
+  readonly kind: "word" | "quoted" | "string" | "number" | "symbol" | "end";
+  /** As written, less any quotes. */
+  readonly text: string;
+  /** What the grammar matches on: a word in upper case, a symbol as it is, and otherwise nothing. */
+  readonly key: string;
+}
+
+const blank = /\s+|--[^\n]*|\/\*[\s\S]*?\*\//y;
+const bareTokens = [
+  ["word", /[\p{L}_$][\p{L}\p{M}\p{N}_$]*/uy],
+  ["number", /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
+  ["symbol", /<>|!=|<=|>=|=>|\|\||\/(?!\*)|[-+*%=<>(),.;?[\]]/y],
+] as const;
+
+export function tokenize(sql: string, dialect: Dialect): Token[] {
+  const tokens: Token[] = [];
+  let offset = 0;
+  let line = 1;
+  let lineStart = 0;
+  let nextBreak = sql.indexOf("\n");
+
+  function advanceTo(end: number): void {
+    for (; nextBreak >= 0 && nextBreak < end; nextBreak = sql.indexOf("\n", lineStart)) {
+      line += 1;
+      lineStart = nextBreak + 1;
+    }
+    offset = end;
+  }
+
+  function emit(kind: Token["kind"], text: string, end: number): void {
+    const [startLine, column] = [line, offset - lineStart + 1];
+    advanceTo(end);
+    const key = kind === "word" ? text.toUpperCase() : kind === "symbol" ? text : "";
+    tokens.push({ kind, text, key, line: startLine, column, endLine: line, endColumn: Math.max(1, end - lineStart) });
+  }
+
+  function fail(message: string): never {
+    const column = offset - lineStart + 1;
+    throw invalidInput(message, { line, column, endLine: line, endColumn: column });
+  }
+
+  function match(pattern: RegExp): string | undefined {
+    pattern.lastIndex = offset;
+    return pattern.exec(sql)?.[0];
+  }
+
+  function readQuoted(kind: "string" | "quoted", open: number, decode = (text: string): string => text): void {
+    const quote = sql.charAt(open);
+    let close = sql.indexOf(quote, open + 1);
+    while (close >= 0 && sql[close + 1] === quote) close = sql.indexOf(quote, close + 2);
+    if (close < 0) fail(`This ${kind === "string" ? "string" : "quoted name"} has no closing ${quote}`);
+    const text = decode(sql.slice(open + 1, close).replaceAll(quote + quote, quote));
+    if (kind === "quoted" && text === "") fail("A quoted name cannot be empty");
+    emit(kind, text, close + 1);
+  }
+
+  function readBare(): void {
+    for (const [kind, pattern] of bareTokens) {
+      const text = match(pattern);
+      if (text === undefined) continue;
+      emit(kind, text, offset + text.length);
+      return;
+    }
+    if (sql.startsWith("/*", offset)) fail("This comment has no closing */");
+    const character = String.fromCodePoint(sql.codePointAt(offset) ?? 0);
+    const hint = character === "`" ? `. Names are quoted with ${dialect.nameQuote}` : "";
+    fail(`Unexpected character ${JSON.stringify(character)}${hint}`);
+  }
+
+  while (offset < sql.length) {
+    const skipped = match(blank);
+    if (skipped) advanceTo(offset + skipped.length);
+    else if (sql[offset] === dialect.nameQuote) readQuoted("quoted", offset);
+    else if (sql[offset] === "'") readQuoted("string", offset);
+    else if (match(/U&'/iy)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
+    else readBare();
+  }
+  emit("end", "", offset);
+  return tokens;
+}
+
+function decodeUnicodeEscapes(text: string): string {
+  return text.replace(/\\(\\|[0-9a-f]{4})/gi, (_, code: string) =>
+    code === "\\" ? code : String.fromCharCode(Number.parseInt(code, 16)),
+  );
+}

@@ -1,0 +1,115 @@
+// Function calls: their special argument forms, and the clauses that follow aggregates and window functions.
+import type { Cursor } from "./cursor.ts";
+import { ADDITIVE, parseExpression, parseExpressions } from "./parse-expression.ts";
+import { literalOf } from "./parse-operand.ts";
+import { parseOrderBy, parseQuery } from "./parse-query.ts";
+import type { Call, Expression, FrameBound, WindowSpec } from "./syntax.ts";
+
+type Head = Pick<Call, "name" | "args">;
+
+/** Forms that put keywords between their arguments. Each becomes a plain call, with units as strings. */
+const specialForms: ReadonlyMap<string, (cursor: Cursor, name: string) => Head> = new Map([
+  ["EXTRACT", parseExtract],
+  ["FLOOR", parseRounding],
+  ["CEIL", parseRounding],
+  ["TIMESTAMPADD", parseUnitFirst],
+  ["TIMESTAMPDIFF", parseUnitFirst],
+  ["POSITION", (cursor, name) => ({ name, args: parseSeparated(cursor, "IN", "FROM") })],
+  ["SUBSTRING", (cursor, name) => ({ name, args: parseSeparated(cursor, "FROM", "FOR") })],
+  ["TRIM", parseTrim],
+]);
+
+export function parseCall(cursor: Cursor): Call {
+  const start = cursor.next();
+  const name = start.text.toUpperCase();
+  cursor.expect("(");
+  const distinct = cursor.acceptOneOf("DISTINCT", "ALL") === "DISTINCT";
+  const head = specialForms.get(name)?.(cursor, name) ?? { name, args: parseArguments(cursor, name) };
+  let orderBy = parseOrderBy(cursor);
+  cursor.expect(")");
+  if (cursor.accept("WITHIN", "GROUP")) orderBy = cursor.parenthesized(() => parseOrderBy(cursor));
+  let filter: Expression | undefined;
+  if (cursor.accept("FILTER", "(", "WHERE")) {
+    filter = parseExpression(cursor);
+    cursor.expect(")");
+  }
+  const over = cursor.accept("OVER") ? parseWindow(cursor) : undefined;
+  return { kind: "call", ...head, distinct, orderBy, filter, over, at: cursor.since(start) };
+}
+
+function parseArguments(cursor: Cursor, name: string): Expression[] {
+  if (name === "COUNT" ? cursor.accept("*") : cursor.sees(")")) return [];
+  const start = cursor.peek();
+  // Calcite lets a subquery borrow the parentheses of the call.
+  if (cursor.sees("SELECT")) return [{ kind: "scalar", query: parseQuery(cursor), at: cursor.since(start) }];
+  return parseExpressions(cursor);
+}
+
+function parseUnit(cursor: Cursor): Expression {
+  const token = cursor.peek().kind === "string" ? cursor.next() : cursor.expectToken("word", "a time unit");
+  return literalOf("string", token.text.toUpperCase().replace(/^SQL_TSI_/, ""), token);
+}
+
+function parseExtract(cursor: Cursor): Head {
+  const unit = parseUnit(cursor);
+  cursor.expect("FROM");
+  return { name: "TIME_EXTRACT", args: [parseExpression(cursor), unit] };
+}
+
+function parseRounding(cursor: Cursor, name: string): Head {
+  const value = parseExpression(cursor);
+  return { name, args: cursor.accept("TO") ? [value, parseUnit(cursor)] : [value] };
+}
+
+function parseUnitFirst(cursor: Cursor, name: string): Head {
+  const unit = parseUnit(cursor);
+  cursor.expect(",");
+  return { name, args: [unit, ...parseExpressions(cursor)] };
+}
+
+/** Arguments separated by commas, or by the given keywords in turn. */
+function parseSeparated(cursor: Cursor, ...keywords: string[]): Expression[] {
+  const args = [parseExpression(cursor, ADDITIVE)];
+  for (const keyword of keywords) {
+    if (!cursor.acceptOneOf(keyword, ",")) break;
+    args.push(parseExpression(cursor));
+  }
+  return args;
+}
+
+function parseTrim(cursor: Cursor): Head {
+  const side = cursor.acceptOneOf("BOTH", "LEADING", "TRAILING") ?? "BOTH";
+  const name = { BOTH: "BTRIM", LEADING: "LTRIM", TRAILING: "RTRIM" }[side];
+  if (cursor.accept("FROM")) return { name, args: [parseExpression(cursor)] };
+  const first = parseExpression(cursor);
+  return { name, args: cursor.accept("FROM") ? [parseExpression(cursor), first] : [first] };
+}
+
+export function parseWindow(cursor: Cursor): WindowSpec {
+  const start = cursor.peek();
+  if (!cursor.accept("(")) return { base: cursor.identifier("a window"), partitionBy: [], orderBy: [], at: start };
+  const hasBase = cursor.seesIdentifier() && !["PARTITION", "ROWS", "RANGE"].includes(cursor.peek().key);
+  const base = hasBase ? cursor.identifier() : undefined;
+  const partitionBy = cursor.accept("PARTITION", "BY") ? parseExpressions(cursor) : [];
+  const orderBy = parseOrderBy(cursor);
+  const frame = parseFrame(cursor);
+  cursor.expect(")");
+  return { base, partitionBy, orderBy, frame, at: cursor.since(start) };
+}
+
+function parseFrame(cursor: Cursor): WindowSpec["frame"] {
+  const keyword = cursor.acceptOneOf("ROWS", "RANGE");
+  if (!keyword) return undefined;
+  const unit = keyword === "ROWS" ? "rows" : "range";
+  if (!cursor.accept("BETWEEN")) return { unit, start: parseFrameBound(cursor), end: { kind: "current row" } };
+  const start = parseFrameBound(cursor);
+  cursor.expect("AND");
+  return { unit, start, end: parseFrameBound(cursor) };
+}
+
+function parseFrameBound(cursor: Cursor): FrameBound {
+  if (cursor.accept("CURRENT", "ROW")) return { kind: "current row" };
+  const offset = cursor.accept("UNBOUNDED") ? undefined : parseExpression(cursor, ADDITIVE);
+  const direction = cursor.expectOneOf("PRECEDING", "FOLLOWING") === "PRECEDING" ? "preceding" : "following";
+  return offset ? { kind: direction, offset } : { kind: `unbounded ${direction}` };
+}

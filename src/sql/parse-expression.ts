@@ -1,0 +1,117 @@
+// Operators, by precedence climbing. What stands between them is in parse-operand.ts.
+import type { Span } from "../base/errors.ts";
+import type { Cursor } from "./cursor.ts";
+import { parseOperand } from "./parse-operand.ts";
+import { parseQuery, seesQuery } from "./parse-query.ts";
+import type { Call, Expression } from "./syntax.ts";
+
+const OR = 1;
+const AND = 2;
+const NOT = 3;
+const IS = 4;
+const COMPARISON = 5;
+const MEMBERSHIP = 6;
+export const ADDITIVE = 7;
+const MULTIPLICATIVE = 8;
+const UNARY = 9;
+
+const precedence: ReadonlyMap<string, number> = new Map([
+  ["OR", OR],
+  ["AND", AND],
+  ["IS", IS],
+  ...["=", "<>", "!=", "<", "<=", ">", ">="].map((key) => [key, COMPARISON] as const),
+  ...["IN", "LIKE", "BETWEEN"].map((key) => [key, MEMBERSHIP] as const),
+  ...["+", "-"].map((key) => [key, ADDITIVE] as const),
+  // Calcite gives concatenation the precedence of multiplication.
+  ...["*", "/", "%", "||"].map((key) => [key, MULTIPLICATIVE] as const),
+]);
+
+const opposite: Readonly<Record<string, string>> = { "=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<" };
+
+export function callOf(name: string, args: readonly Expression[], at: Span): Call {
+  return { kind: "call", name, args, at };
+}
+
+/** Parses operators that bind at least as tightly as `floor`. */
+export function parseExpression(cursor: Cursor, floor = OR): Expression {
+  return cursor.nested(() => {
+    let left = parsePrefixed(cursor);
+    for (;;) {
+      const negated = cursor.sees("NOT") && precedence.get(cursor.peek(1).key) === MEMBERSHIP;
+      const level = negated ? MEMBERSHIP : precedence.get(cursor.peek().key);
+      if (level === undefined || level < floor) return left;
+      if (negated) cursor.next();
+      cursor.deepen();
+      left = negateIf(negated, parseInfix(cursor, left, level));
+    }
+  });
+}
+
+export function parseExpressions(cursor: Cursor): Expression[] {
+  return cursor.commaSeparated(() => parseExpression(cursor));
+}
+
+function negateIf(negated: boolean, value: Expression): Expression {
+  return negated ? callOf("NOT", [value], value.at) : value;
+}
+
+function parsePrefixed(cursor: Cursor): Expression {
+  const start = cursor.peek();
+  if (cursor.accept("NOT")) return callOf("NOT", [parseExpression(cursor, NOT)], cursor.since(start));
+  if (cursor.accept("+")) return parseExpression(cursor, UNARY);
+  if (!cursor.accept("-")) return parseOperand(cursor);
+  // The sign belongs to a number, or the least BIGINT could not be written.
+  if (cursor.peek().kind === "number") {
+    return { kind: "literal", form: "number", text: `-${cursor.next().text}`, at: cursor.since(start) };
+  }
+  return callOf("UNARY -", [parseExpression(cursor, UNARY)], cursor.since(start));
+}
+
+function parseInfix(cursor: Cursor, left: Expression, level: number): Expression {
+  const { key } = cursor.next();
+  const operand = (): Expression => parseExpression(cursor, level + 1);
+  const operands = [left];
+  switch (key) {
+    case "IS":
+      return parseIs(cursor, left);
+    case "IN":
+      if (seesQuery(cursor, 1)) return parseAny(cursor, left, "=");
+      return callOf("IN", [left, ...cursor.parenthesized(() => parseExpressions(cursor))], cursor.since(left.at));
+    case "BETWEEN": {
+      const low = operand();
+      cursor.expect("AND");
+      return callOf("BETWEEN", [left, low, operand()], cursor.since(left.at));
+    }
+    case "LIKE":
+      operands.push(operand());
+      if (cursor.accept("ESCAPE")) operands.push(operand());
+      return callOf(key, operands, cursor.since(left.at));
+    case "AND":
+    case "OR":
+      do operands.push(operand());
+      while (cursor.accept(key));
+      return callOf(key, operands, cursor.since(left.at));
+  }
+  const operator = key === "!=" ? "<>" : key;
+  const negation = opposite[operator];
+  if (negation && cursor.peek(1).key === "(") {
+    if (cursor.acceptOneOf("ANY", "SOME")) return parseAny(cursor, left, operator);
+    if (cursor.accept("ALL")) return negateIf(true, parseAny(cursor, left, negation));
+  }
+  return callOf(operator, [left, operand()], cursor.since(left.at));
+}
+
+function parseAny(cursor: Cursor, value: Expression, operator: string): Expression {
+  const query = cursor.parenthesized(() => parseQuery(cursor));
+  return { kind: "any", value, operator, query, at: cursor.since(value.at) };
+}
+
+function parseIs(cursor: Cursor, value: Expression): Expression {
+  const negated = cursor.accept("NOT");
+  if (cursor.accept("DISTINCT", "FROM")) {
+    const operands = [value, parseExpression(cursor, COMPARISON + 1)];
+    return negateIf(!negated, callOf("IS NOT DISTINCT FROM", operands, cursor.since(value.at)));
+  }
+  const what = cursor.expectOneOf("NULL", "TRUE", "FALSE", "UNKNOWN");
+  return negateIf(negated, callOf(`IS ${what === "UNKNOWN" ? "NULL" : what}`, [value], cursor.since(value.at)));
+}

@@ -1,0 +1,74 @@
+// The entry point, and statements.
+import { invalidInput } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
+import { Cursor } from "./cursor.ts";
+import type { Dialect } from "./dialect.ts";
+import { tokenize } from "./lexer.ts";
+import { parseExpression } from "./parse-expression.ts";
+import { parseQuery } from "./parse-query.ts";
+import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
+
+export function parse(sql: string, dialect: Dialect): Script {
+  if (sql.length > limits.sqlCharacters) {
+    throw invalidInput(`The query has ${sql.length} characters; the limit is ${limits.sqlCharacters}`);
+  }
+  const cursor = new Cursor(tokenize(sql, dialect), dialect);
+  const settings: Script["settings"][number][] = [];
+  while (cursor.accept("SET")) settings.push(parseSetting(cursor));
+  const statement = parseStatement(cursor);
+  while (cursor.accept(";"));
+  cursor.expectToken("end", "the end of the statement");
+  return { settings, statement, tableFunctions: cursor.tableFunctions };
+}
+
+function parseSetting(cursor: Cursor): Script["settings"][number] {
+  const key = cursor.identifier("a context key");
+  cursor.expect("=");
+  const value = parseExpression(cursor);
+  if (value.kind !== "literal") throw invalidInput("SET takes a literal value", value.at);
+  cursor.expect(";");
+  return { key, value };
+}
+
+function parseStatement(cursor: Cursor): Statement {
+  const at = cursor.peek();
+  if (cursor.accept("DROP")) {
+    cursor.expect("TABLE");
+    return { kind: "drop", ifExists: cursor.accept("IF", "EXISTS"), table: cursor.name("a table"), at };
+  }
+  if (!cursor.accept("EXPLAIN")) return parseQueryOrIngestion(cursor);
+  const analyze = cursor.accept("ANALYZE");
+  cursor.accept("PLAN", "FOR");
+  return { kind: "explain", analyze, statement: parseQueryOrIngestion(cursor), at };
+}
+
+function parseQueryOrIngestion(cursor: Cursor): Query | Ingestion {
+  const at = cursor.peek();
+  const verb = cursor.acceptOneOf("INSERT", "REPLACE");
+  if (!verb) return parseQuery(cursor);
+  cursor.expect("INTO");
+  const table = cursor.name("a table");
+  if (cursor.sees("(") && cursor.seesIdentifier(1)) {
+    throw invalidInput(`${verb} takes no column list: columns go by their names in the SELECT`, cursor.peek());
+  }
+  const overwrite = verb === "REPLACE" ? parseOverwrite(cursor) : undefined;
+  const query = parseQuery(cursor);
+  if (!cursor.accept("PARTITIONED", "BY")) {
+    throw cursor.unexpected("PARTITIONED BY", `. ${verb} needs one, such as PARTITIONED BY DAY or PARTITIONED BY ALL`);
+  }
+  const partitionedBy = cursor.accept("ALL", "TIME") || cursor.accept("ALL") ? "all" : parseExpression(cursor);
+  const clusteredBy = cursor.accept("CLUSTERED", "BY") ? cursor.commaSeparated(() => parseClusterKey(cursor)) : [];
+  return { kind: "ingestion", table, overwrite, query, partitionedBy, clusteredBy, at };
+}
+
+function parseOverwrite(cursor: Cursor): "all" | Expression {
+  if (!cursor.accept("OVERWRITE")) throw cursor.unexpected("OVERWRITE ALL or OVERWRITE WHERE");
+  return cursor.expectOneOf("ALL", "WHERE") === "ALL" ? "all" : parseExpression(cursor);
+}
+
+function parseClusterKey(cursor: Cursor): Expression {
+  const key = parseExpression(cursor);
+  if (cursor.sees("DESC")) throw invalidInput("CLUSTERED BY cannot sort in descending order", cursor.peek());
+  cursor.accept("ASC");
+  return key;
+}

@@ -1,0 +1,173 @@
+// The syntax tree: what was written, with names unresolved. Operators and special forms such as EXTRACT are calls.
+import type { Span } from "../base/errors.ts";
+
+interface Node {
+  readonly at: Span;
+}
+
+export interface Name extends Node {
+  readonly kind: "name";
+  readonly parts: readonly string[];
+}
+
+export interface Literal extends Node {
+  readonly kind: "literal";
+  readonly form: "number" | "string" | "boolean" | "null" | "timestamp" | "date";
+  readonly text: string;
+}
+
+export interface Interval extends Node {
+  readonly kind: "interval";
+  readonly amount: Expression;
+  readonly unit: string;
+  /** The last unit of a compound form such as `DAY TO SECOND`. */
+  readonly endUnit?: string;
+}
+
+export interface Call extends Node {
+  readonly kind: "call";
+  /** In upper case. */
+  readonly name: string;
+  readonly args: readonly Expression[];
+  readonly distinct?: boolean;
+  readonly orderBy?: readonly OrderItem[];
+  readonly filter?: Expression;
+  readonly over?: WindowSpec;
+}
+
+export interface TypeName extends Node {
+  readonly name: string;
+  readonly parameters: readonly number[];
+  readonly isArray: boolean;
+}
+
+export type Expression =
+  | Name
+  | Literal
+  | Interval
+  | Call
+  | (Node & { readonly kind: "parameter"; readonly index: number })
+  | (Node & { readonly kind: "cast"; readonly value: Expression; readonly type: TypeName })
+  | (Node & { readonly kind: "row"; readonly items: readonly Expression[] })
+  | (Node & { readonly kind: "scalar" | "exists"; readonly query: Query })
+  /** `value operator ANY (query)`. IN is `= ANY`, and ALL is the negation of ANY with the opposite operator. */
+  | (Node & { readonly kind: "any"; readonly value: Expression; readonly operator: string; readonly query: Query });
+
+export interface OrderItem {
+  readonly value: Expression;
+  readonly descending: boolean;
+  readonly nulls?: "first" | "last";
+}
+
+export type FrameBound =
+  | { readonly kind: "current row" | "unbounded preceding" | "unbounded following" }
+  | { readonly kind: "preceding" | "following"; readonly offset: Expression };
+
+export interface WindowSpec extends Node {
+  /** The named window that this one extends. */
+  readonly base?: string;
+  readonly partitionBy: readonly Expression[];
+  readonly orderBy: readonly OrderItem[];
+  readonly frame?: { readonly unit: "rows" | "range"; readonly start: FrameBound; readonly end: FrameBound };
+}
+
+export type SelectItem =
+  | (Node & { readonly kind: "star"; readonly table: readonly string[] })
+  | (Node & { readonly kind: "value"; readonly value: Expression; readonly alias?: string });
+
+export type GroupingElement =
+  | { readonly kind: "keys"; readonly keys: readonly Expression[] }
+  | { readonly kind: "rollup" | "cube" | "sets"; readonly elements: readonly GroupingElement[] };
+
+export interface Select extends Node {
+  readonly kind: "select";
+  readonly distinct: boolean;
+  readonly items: readonly SelectItem[];
+  readonly from?: TableExpression;
+  readonly where?: Expression;
+  readonly groupBy?: readonly GroupingElement[];
+  readonly having?: Expression;
+  readonly windows: ReadonlyMap<string, WindowSpec>;
+}
+
+export interface SetOperation extends Node {
+  readonly kind: "set";
+  readonly operator: "UNION" | "EXCEPT" | "INTERSECT";
+  readonly all: boolean;
+  readonly branches: readonly QueryBody[];
+}
+
+export interface Values extends Node {
+  readonly kind: "values";
+  readonly rows: readonly (Node & { readonly items: readonly Expression[] })[];
+}
+
+export type QueryBody = Select | SetOperation | Values | Query;
+
+export interface Alias extends Node {
+  readonly name: string;
+  readonly columns?: readonly string[];
+}
+
+export interface Query extends Node {
+  readonly kind: "query";
+  readonly with: readonly { readonly alias: Alias; readonly query: Query }[];
+  readonly body: QueryBody;
+  readonly orderBy: readonly OrderItem[];
+  readonly limit?: Expression;
+  readonly offset?: Expression;
+}
+
+export interface ColumnDefinition extends Node {
+  readonly name: string;
+  readonly type: TypeName;
+}
+
+/** `TABLE(name(args)) EXTEND (columns)` */
+export interface TableFunction extends Node {
+  readonly kind: "function";
+  readonly name: string;
+  readonly args: readonly Expression[];
+  readonly columns?: readonly ColumnDefinition[];
+}
+
+export interface Join extends Node {
+  readonly kind: "join";
+  readonly type: "inner" | "left" | "right" | "full";
+  readonly left: TableExpression;
+  readonly right: TableExpression;
+  readonly on?: Expression;
+  readonly using?: readonly Name[] | "natural";
+}
+
+export type TableExpression =
+  | Name
+  | Query
+  | TableFunction
+  | Join
+  | (Node & { readonly kind: "unnest"; readonly array: Expression })
+  | (Node & { readonly kind: "aliased"; readonly table: TableExpression; readonly alias: Alias });
+
+export interface Ingestion extends Node {
+  readonly kind: "ingestion";
+  readonly table: Name;
+  /** What a REPLACE overwrites. An INSERT has none. */
+  readonly overwrite?: "all" | Expression;
+  readonly query: Query;
+  readonly partitionedBy: "all" | Expression;
+  readonly clusteredBy: readonly Expression[];
+}
+
+export type Statement =
+  | Query
+  | Ingestion
+  | (Node & { readonly kind: "drop"; readonly table: Name; readonly ifExists: boolean })
+  | (Node & { readonly kind: "explain"; readonly analyze: boolean; readonly statement: Query | Ingestion });
+
+export interface Script {
+  /** The `SET key = value;` statements before the main one. */
+  readonly settings: readonly { readonly key: string; readonly value: Literal }[];
+  readonly statement: Statement;
+  /** Every table function in the statement, so that their inputs can be fetched before binding. */
+  readonly tableFunctions: readonly TableFunction[];
+}

@@ -1,0 +1,85 @@
+// The catalog's SQLite file, and the lock that makes one process the data directory's owner.
+import { join } from "node:path";
+import Sqlite from "libsql";
+import { MortiseError } from "../base/errors.ts";
+
+/** Step n takes a data directory from format n to format n + 1. A released step never changes. */
+const migrations = [
+  `CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
+   INSERT INTO counters VALUES ('identity', abs(random() >> 12));
+   CREATE TABLE tables (
+     id INTEGER PRIMARY KEY, schema TEXT NOT NULL, name TEXT NOT NULL, columns TEXT NOT NULL, properties TEXT NOT NULL,
+     UNIQUE (schema, name));
+   CREATE TABLE segments (
+     id INTEGER PRIMARY KEY, table_id INTEGER NOT NULL, added INTEGER NOT NULL, removed INTEGER, content TEXT NOT NULL);
+   CREATE TABLE delete_files (
+     key TEXT PRIMARY KEY, segment_id INTEGER NOT NULL REFERENCES segments ON DELETE CASCADE,
+     added INTEGER NOT NULL, rows INTEGER NOT NULL);
+   CREATE INDEX delete_files_by_segment ON delete_files (segment_id);
+   CREATE TABLE tasks (id TEXT PRIMARY KEY, created INTEGER NOT NULL, state TEXT NOT NULL, content TEXT NOT NULL);
+   CREATE INDEX tasks_by_time ON tasks (created);`,
+];
+
+type Parameter = string | number | null;
+
+export class Database {
+  private readonly lock: Sqlite.Database;
+  private readonly connection: Sqlite.Database;
+  private readonly statements = new Map<string, Sqlite.Statement>();
+
+  constructor(directory: string) {
+    // SQLite's file lock is the system's, so it ends with this process however that ends.
+    this.lock = new Sqlite(join(directory, "lock"), { timeout: 0 });
+    try {
+      this.lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    } catch (cause) {
+      throw new MortiseError("CONFLICT", `Another Mortise server is using the data directory ${directory}`, { cause });
+    }
+    this.connection = new Sqlite(join(directory, "catalog.sqlite"));
+    const format = this.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version ?? 0;
+    if (format > migrations.length) {
+      this.close();
+      const message = `The data directory ${directory} has format ${format}, and this Mortise reads up to ${migrations.length}; upgrade it`;
+      throw new MortiseError("UNSUPPORTED", message);
+    }
+    this.connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+    for (const [step, sql] of migrations.entries()) {
+      if (step >= format) this.transaction(() => this.connection.exec(`${sql}; PRAGMA user_version = ${step + 1}`));
+    }
+  }
+
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.prepared(sql).all(parameters) as Row[];
+  }
+
+  run(sql: string, ...parameters: Parameter[]): void {
+    this.prepared(sql).run(parameters);
+  }
+
+  /** When it returns, the changes are on disk. */
+  transaction<T>(work: () => T): T {
+    return this.connection.transaction(work).immediate();
+  }
+
+  /** The next number of a sequence that never repeats. */
+  next(counter: string): number {
+    this.run("INSERT INTO counters VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET value = value + 1", counter);
+    return this.current(counter);
+  }
+
+  current(counter: string): number {
+    return this.all<{ value: number }>("SELECT value FROM counters WHERE name = ?", counter)[0]?.value ?? 0;
+  }
+
+  close(): void {
+    this.connection.close();
+    this.lock.exec("ROLLBACK");
+    this.lock.close();
+  }
+
+  private prepared(sql: string): Sqlite.Statement {
+    const statement = this.statements.get(sql) ?? this.connection.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+}

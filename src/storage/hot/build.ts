@@ -1,0 +1,175 @@
+// The statements that bring one table's hot rows up to date. They run inside the caller's transaction.
+import { sumOf } from "../../base/collections.ts";
+import { printQuery } from "../../engines/duckdb/print-plan.ts";
+import { quotePath, quoteType } from "../../engines/duckdb/quote.ts";
+import type { Session } from "../../engines/duckdb/session.ts";
+import { newColumn } from "../../plan/expr.ts";
+import { TIME_COLUMN } from "../../plan/relation.ts";
+import { BIGINT } from "../../plan/types.ts";
+import type { ObjectStore } from "../object-store.ts";
+import { readSegments, type Wanted } from "../read-segments.ts";
+import { statisticsOf } from "../statistics/merge.ts";
+import { liveRows, type Segment, type StoredColumn, type Table } from "../table.ts";
+import { chooseDictionaries } from "./dictionary.ts";
+import { type HotDictionary, type HotState, type HotTable, hotNames, hotTableFor, isHot, layoutOf } from "./state.ts";
+
+/** Dictionaries are chosen afresh each time a table has grown this much, since its first rows may have told little. */
+const REBUILD_AT_GROWTH = 8;
+/** Against its Parquet files: the engine compresses less, and the codes come on top. */
+const SIZE_FACTOR = 2;
+
+export function estimatedBytes(table: Table): number {
+  return SIZE_FACTOR * sumOf(table.segments, (segment) => segment.bytes);
+}
+
+export async function refreshTable(
+  session: Session,
+  store: ObjectStore,
+  before: HotState,
+  table: Table,
+  tables: Iterable<Table>,
+): Promise<HotState> {
+  const rows = sumOf(table.segments, liveRows);
+  const existing = hotTableFor(before, table);
+  const keptSegments = table.segments.filter((segment) => isHot(existing, segment));
+  const base =
+    existing && keptSegments.length > 0 && rows < existing.firstRows * REBUILD_AT_GROWTH ? existing : undefined;
+  const coded = base?.dictionaries ?? chooseDictionaries(table, before, tables);
+  const name = quotePath(hotNames.table(table.id));
+
+  if (!base) await session.execute(createTable(table, coded));
+  else if (keptSegments.length < base.segmentCount) {
+    const keptIds = new Set(keptSegments.map(({ id }) => String(id)));
+    const stale = Object.keys(base.segments).filter((id) => !keptIds.has(id));
+    await session.execute(`DELETE FROM ${name} WHERE ${hotNames.segment} IN (${stale.join()})`);
+  }
+
+  const arriving = table.segments.filter((segment) => !isHot(base, segment));
+  const dictionaries = { ...before.dictionaries };
+  for (const column of table.columns) {
+    const id = coded[column.id];
+    if (id !== undefined)
+      dictionaries[id] = await addValues(
+        session,
+        dictionaries[id] ?? id,
+        selectRows(store, arriving, [column]),
+        column,
+      );
+  }
+  await session.execute(`INSERT INTO ${name} ${selectCodedRows(store, table, arriving, coded)}`);
+
+  const hot: HotTable = {
+    layout: layoutOf(table),
+    segments: Object.fromEntries(table.segments.map(({ id, deletes }) => [id, deletes.length])),
+    segmentCount: table.segments.length,
+    dictionaries: coded,
+    unique: await proveUnique(session, table, base),
+    firstRows: base?.firstRows ?? rows,
+    bytes: estimatedBytes(table),
+  };
+  const lastDictionary = Math.max(before.lastDictionary, ...Object.values(coded));
+  return dropUnusedDictionaries(session, {
+    ...before,
+    lastDictionary,
+    dictionaries,
+    tables: { ...before.tables, [table.id]: hot },
+  });
+}
+
+export async function dropTable(session: Session, before: HotState, tableId: number): Promise<HotState> {
+  await session.execute(`DROP TABLE ${quotePath(hotNames.table(tableId))}`);
+  const { [tableId]: _, ...tables } = before.tables;
+  return dropUnusedDictionaries(session, { ...before, tables });
+}
+
+async function dropUnusedDictionaries(session: Session, state: HotState): Promise<HotState> {
+  const used = new Set(Object.values(state.tables).flatMap((table) => Object.values(table.dictionaries)));
+  const dictionaries: Record<number, HotDictionary> = {};
+  for (const dictionary of Object.values(state.dictionaries)) {
+    if (used.has(dictionary.id)) dictionaries[dictionary.id] = dictionary;
+    else await session.execute(`DROP TABLE ${quotePath(hotNames.dictionary(dictionary.id))}`);
+  }
+  return { ...state, dictionaries };
+}
+
+function createTable(table: Table, coded: HotTable["dictionaries"]): string {
+  const columns = [
+    `${hotNames.segment} BIGINT`,
+    ...table.columns.map(({ id, type }) => `${hotNames.values(id)} ${quoteType(type)}`),
+    ...Object.keys(coded).map((id) => `${hotNames.codes(Number(id))} INTEGER`),
+  ];
+  return `CREATE OR REPLACE TABLE ${quotePath(hotNames.table(table.id))} (${columns.join(", ")})`;
+}
+
+/** A subquery with `segment`, `position`, and the columns under their hot names. */
+function selectRows(store: ObjectStore, segments: readonly Segment[], columns: readonly StoredColumn[]): string {
+  const wanted: Wanted[] = [
+    { column: newColumn(hotNames.segment, BIGINT), value: "segment" },
+    { column: newColumn("position", BIGINT), value: "position" },
+    ...columns.map((value) => ({ column: newColumn(hotNames.values(value.id), value.type), value })),
+  ];
+  const outputs = wanted.map(({ column }) => column);
+  return `(${printQuery(
+    readSegments(store, segments, wanted),
+    outputs,
+    outputs.map(({ name }) => name),
+  )})`;
+}
+
+/** New values are numbered in the order of their first rows, so that keys which arrive together get nearby codes. */
+async function addValues(
+  session: Session,
+  known: HotDictionary | number,
+  rows: string,
+  column: StoredColumn,
+): Promise<HotDictionary> {
+  const { id, size, bytes } = typeof known === "number" ? { id: known, size: 0, bytes: 0 } : known;
+  const name = quotePath(hotNames.dictionary(id));
+  const [[added, textBytes] = [0, 0]] = await session.rows<[number, number]>(`
+    CREATE TABLE IF NOT EXISTS ${name} (code INTEGER, value VARCHAR);
+    INSERT INTO ${name}
+    SELECT ${size} - 1 + row_number() OVER (ORDER BY first) AS code, value
+    FROM (SELECT ${hotNames.values(column.id)} AS value, min(segment * ${2 ** 36} + position) AS first FROM ${rows} GROUP BY value) arriving
+    ANTI JOIN ${name} USING (value) WHERE value IS NOT NULL ORDER BY code;
+    SELECT count(*)::DOUBLE, COALESCE(sum(strlen(value)), 0)::DOUBLE FROM ${name} WHERE code >= ${size}`);
+  return added === 0 && typeof known !== "number"
+    ? known
+    : { id, size: size + added, bytes: bytes + textBytes + 4 * added };
+}
+
+/** Rows go in by time, which lets a scan skip by time, unless CLUSTERED BY has given them an order. */
+function selectCodedRows(
+  store: ObjectStore,
+  table: Table,
+  segments: readonly Segment[],
+  coded: HotTable["dictionaries"],
+): string {
+  const values = table.columns.map(({ id }) => hotNames.values(id));
+  const codes = Object.keys(coded).map((id) => `d${id}.code`);
+  const joins = Object.entries(coded).map(
+    ([id, dictionary]) =>
+      `LEFT JOIN ${quotePath(hotNames.dictionary(dictionary))} d${id} ON d${id}.value = ${hotNames.values(Number(id))}`,
+  );
+  const time = segments.some(({ clustered }) => clustered)
+    ? undefined
+    : table.columns.find(({ name }) => name === TIME_COLUMN);
+  const order = [...(time ? [hotNames.values(time.id)] : []), "segment", "position"];
+  return `SELECT ${["segment", ...values, ...codes].join(", ")} FROM ${selectRows(store, segments, table.columns)} arriving
+    ${joins.join(" ")} ORDER BY ${order.join(", ")}`;
+}
+
+/** A single segment's statistics already tell. Across several, only counting does. */
+async function proveUnique(session: Session, table: Table, base: HotTable | undefined): Promise<number[]> {
+  if (table.segments.length < 2) return [];
+  const rows = sumOf(table.segments, liveRows);
+  const mayBeKey = (column: StoredColumn): boolean =>
+    ["varchar", "bigint"].includes(column.type.kind) &&
+    (!base || base.segmentCount < 2 || base.unique.includes(column.id)) &&
+    statisticsOf(table, column).distinct > 0.75 * rows;
+  const unique: number[] = [];
+  for (const { id } of table.columns.filter(mayBeKey)) {
+    const repeats = `SELECT 1 FROM ${quotePath(hotNames.table(table.id))} GROUP BY ${hotNames.values(id)} HAVING count(*) > 1 LIMIT 1`;
+    if ((await session.rows(repeats)).length === 0) unique.push(id);
+  }
+  return unique;
+}

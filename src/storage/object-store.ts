@@ -1,0 +1,45 @@
+// Immutable files on disk, by key.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync } from "node:fs";
+import { open, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+
+async function flush(path: string): Promise<void> {
+  const handle = await open(path, "r");
+  await handle.sync().finally(() => handle.close());
+}
+
+export class ObjectStore {
+  constructor(private readonly directory: string) {
+    mkdirSync(directory, { recursive: true });
+  }
+
+  path(key: string): string {
+    return join(this.directory, key);
+  }
+
+  keys(): string[] {
+    return readdirSync(this.directory);
+  }
+
+  /** Moves finished files into the store and gives their keys. When it returns, they would survive a power cut. */
+  async adopt(files: readonly string[]): Promise<string[]> {
+    const keys = files.map(() => `${randomUUID()}.parquet`);
+    try {
+      for (const [index, key] of keys.entries()) {
+        await rename(files[index] as string, this.path(key));
+        await flush(this.path(key));
+      }
+      // Windows cannot open a directory, and orders a rename before later writes by itself.
+      if (process.platform !== "win32") await flush(this.directory);
+      return keys;
+    } catch (error) {
+      await this.remove(keys);
+      throw error;
+    }
+  }
+
+  async remove(keys: readonly string[]): Promise<void> {
+    for (const key of keys) await rm(this.path(key), { force: true });
+  }
+}

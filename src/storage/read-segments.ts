@@ -1,0 +1,84 @@
+// Segments as a lowered plan: their fields as the table's columns, less the rows that delete files name.
+import { groupBy } from "../base/collections.ts";
+import { type Column, call, type Expr, integer, newColumn, nullOf } from "../plan/expr.ts";
+import { widen } from "../plan/functions/coerce.ts";
+import { primitive } from "../plan/functions/entry.ts";
+import { equal } from "../plan/functions/logic.ts";
+import { type Branch, computed, join, type Plan, project, unionAll } from "../plan/plan.ts";
+import { parquetFields } from "../plan/relation.ts";
+import { UTC } from "../plan/time.ts";
+import { BIGINT, typeName } from "../plan/types.ts";
+import type { ObjectStore } from "./object-store.ts";
+import type { Segment, StoredColumn } from "./table.ts";
+
+export const POSITION_FIELD = "position";
+
+/** A column of the table, or where the row is stored: its segment's id, or its position in that segment. */
+export interface Wanted {
+  readonly column: Column;
+  readonly value: StoredColumn | "segment" | "position";
+}
+
+export function readSegments(store: ObjectStore, segments: readonly Segment[], wanted: readonly Wanted[]): Plan {
+  // Segments that hold the wanted columns alike are one read. One with delete files stands alone.
+  const layoutOf = ({ id, fields, deletes }: Segment): string | number =>
+    deletes.length > 0
+      ? id
+      : wanted
+          .map(({ value }) => (typeof value === "string" ? undefined : fields[value.id]))
+          .map((field) => field && `${field.name} ${typeName(field.type)}`)
+          .join();
+  const branches = [...groupBy(segments, layoutOf).values()].map((alike) => readAlike(store, alike, wanted));
+  return unionAll(
+    wanted.map(({ column }) => column),
+    branches,
+  );
+}
+
+function readAlike(store: ObjectStore, segments: readonly Segment[], wanted: readonly Wanted[]): Branch {
+  const first = segments[0] as Segment;
+  const fields = new Map<string, Column>();
+  const read = (name: string, type = BIGINT): Column => {
+    if (!fields.has(name)) fields.set(name, newColumn(name, type));
+    return fields.get(name) as Column;
+  };
+  const exprFor = ({ column, value }: Wanted): Expr => {
+    if (value === "position") return read(parquetFields.position);
+    if (value === "segment")
+      return segments.length > 1 ? segmentId(segments, read(parquetFields.fileIndex)) : integer(first.id);
+    const field = first.fields[value.id];
+    return field ? widen(read(field.name, field.type), column.type, UTC) : nullOf(column.type);
+  };
+  const items = wanted.map((each) => computed(each.column.name, exprFor(each)));
+  const position = first.deletes.length > 0 ? read(parquetFields.position) : undefined;
+  let rows = readFiles(
+    store,
+    segments,
+    [...fields].map(([field, column]) => ({ field, column })),
+  );
+  if (position) {
+    const deleted = newColumn("deleted", BIGINT);
+    rows = join(
+      "anti",
+      rows,
+      readFiles(store, first.deletes, [{ field: POSITION_FIELD, column: deleted }]),
+      equal(position, deleted),
+    );
+  }
+  return { input: project(rows, items), columns: items.map(({ column }) => column) };
+}
+
+function segmentId(segments: readonly Segment[], fileIndex: Column): Expr {
+  return call(
+    primitive("segment_id", BIGINT, `([${segments.map(({ id }) => id).join()}]::BIGINT[])[$0::BIGINT + 1]`),
+    fileIndex,
+  );
+}
+
+function readFiles(
+  store: ObjectStore,
+  files: readonly { key: string }[],
+  columns: { field: string; column: Column }[],
+): Plan {
+  return { kind: "read", source: { kind: "parquet", files: files.map(({ key }) => store.path(key)) }, columns };
+}

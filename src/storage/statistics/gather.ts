@@ -1,0 +1,115 @@
+// The statistics of segments, taken as they are written.
+import { printSource } from "../../engines/duckdb/print-source.ts";
+import { quoteName } from "../../engines/duckdb/quote.ts";
+import type { Session } from "../../engines/duckdb/session.ts";
+import { hasRanges, outward } from "../../plan/ranges.ts";
+import { parquetFields, type Range } from "../../plan/relation.ts";
+import { isNested, type SqlType } from "../../plan/types.ts";
+import { SAMPLE_ROWS, SKETCH_SIZE } from "./sketch.ts";
+
+export interface FieldStatistics {
+  readonly nulls: number;
+  /** Exact, and without NULL. */
+  readonly distinct: number;
+  readonly range?: Range;
+  /** The most common values as text, and their counts. */
+  readonly common: readonly (readonly [string, number])[];
+  /** The least hashes of the distinct values: 32-bit, ascending, in base64. */
+  readonly sketch: string;
+  /** Hashes of the values in a random sample of rows, the same rows for every field: 16-bit, in base64. */
+  readonly sample: string;
+  /** The share of distinct texts that read like a sentence rather than a key. */
+  readonly prose?: number;
+}
+
+export interface FieldShape {
+  readonly name: string;
+  readonly type: SqlType;
+}
+
+const COMMON_VALUES = 8;
+const FIELDS_A_QUERY = 16;
+const DENSEST_SAMPLE = 64;
+const { fileIndex, position } = parquetFields;
+
+type Summary = [
+  field: number,
+  file: bigint,
+  nulls: number,
+  distinct: number,
+  min: number | null,
+  max: number | null,
+  common: { value: string; rows: number }[] | null,
+  sketch: number[] | null,
+  prose: number | null,
+];
+
+/** For each file, the statistics of each field. All the files have these fields, and `totalRows` between them. */
+export async function gatherStatistics(
+  session: Session,
+  files: readonly string[],
+  fields: readonly FieldShape[],
+  totalRows: number,
+): Promise<FieldStatistics[][]> {
+  const source = printSource({ kind: "parquet", files });
+  const samples = await sampleRows(session, source, fields, totalRows);
+  const statistics = files.map((): FieldStatistics[] => []);
+  const queries = fields.map((field, index) => summaryQuery(source, field, index));
+  for (let first = 0; first < queries.length; first += FIELDS_A_QUERY) {
+    const summaries = await session.rows<Summary>(queries.slice(first, first + FIELDS_A_QUERY).join(" UNION ALL "));
+    for (const [field, file, nulls, distinct, min, max, common, sketch, prose] of summaries) {
+      (statistics[Number(file)] as FieldStatistics[])[field] = {
+        nulls,
+        distinct,
+        range: min === null || max === null ? undefined : outward(min, max, (fields[field] as FieldShape).type),
+        common: (common ?? []).map(({ value, rows }) => [value, rows]),
+        sketch: Buffer.from(Uint32Array.from(sketch ?? []).buffer).toString("base64"),
+        sample: Buffer.from(Uint16Array.from(samples.get(Number(file))?.[field] ?? []).buffer).toString("base64"),
+        prose: prose ?? undefined,
+      };
+    }
+  }
+  return statistics;
+}
+
+function summaryQuery(source: string, { name, type }: FieldShape, index: number): string {
+  const field = quoteName(name);
+  const value = isNested(type) ? `CASE WHEN ${field} IS NOT NULL THEN hash(${field}) END` : field;
+  const asNumber = (end: string): string => {
+    if (!hasRanges(type)) return "NULL::DOUBLE";
+    if (type.kind === "timestamp") return `epoch_us(${end})::DOUBLE`;
+    return type.kind === "date" ? `(${end} - DATE '1970-01-01')::DOUBLE` : `${end}::DOUBLE`;
+  };
+  const isText = type.kind === "varchar";
+  const isCommon = isNested(type) ? "false" : `value IS NOT NULL AND n > 1${isText ? " AND strlen(value) <= 200" : ""}`;
+  return `
+    SELECT ${index}, ${fileIndex}, COALESCE(sum(n) FILTER (value IS NULL), 0)::DOUBLE, count(value)::DOUBLE,
+      ${asNumber("min(value)")}, ${asNumber("max(value)")},
+      list_transform(max({rows: n, value: value}, ${COMMON_VALUES}) FILTER (${isCommon}),
+        lambda each: {value: each.value::VARCHAR, rows: each.rows::DOUBLE}),
+      min((hash(value) >> 32)::UINTEGER, ${SKETCH_SIZE}) FILTER (value IS NOT NULL),
+      ${isText ? "avg((contains(value, ' ') OR strlen(value) > 128)::INTEGER)" : "NULL::DOUBLE"}
+    FROM (SELECT ${fileIndex}, ${value} AS value, count(*) AS n FROM ${source} GROUP BY ALL) GROUP BY ${fileIndex}`;
+}
+
+/** Rows come in random order, so that any prefix is a sample too. */
+async function sampleRows(
+  session: Session,
+  source: string,
+  fields: readonly FieldShape[],
+  totalRows: number,
+): Promise<Map<number, number[][]>> {
+  const samples = new Map<number, number[][]>();
+  if (totalRows < DENSEST_SAMPLE) return samples;
+  const stride = Math.max(DENSEST_SAMPLE, Math.floor(totalRows / SAMPLE_ROWS));
+  const hashes = fields.map(({ name }) => `(hash(${quoteName(name)}) >> 48)::USMALLINT`);
+  const rows = await session.rows<[number, ...number[]]>(`
+    SELECT ${fileIndex}::INTEGER, ${hashes.join(", ")} FROM ${source}
+    WHERE hash(${position}) < ${2n ** 64n / BigInt(stride)}::UBIGINT ORDER BY hash(${position})`);
+  for (const [file, ...values] of rows) {
+    const sample = samples.get(file) ?? fields.map((): number[] => []);
+    samples.set(file, sample);
+    for (const [field, hash] of values.entries()) sample[field]?.push(hash);
+  }
+  return samples;
+}

@@ -1,0 +1,120 @@
+// The data directory: its tables, and pinned views of them for queries.
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { memoized } from "../base/collections.ts";
+import { Scratch } from "../base/scratch.ts";
+import { Engine } from "../engines/duckdb/engine.ts";
+import type { Session } from "../engines/duckdb/session.ts";
+import type { Relation } from "../plan/relation.ts";
+import { TableCatalog } from "./catalog.ts";
+import { Database } from "./database.ts";
+import { HotCopy } from "./hot/hot-copy.ts";
+import { HotDatabase } from "./hot/hot-database.ts";
+import type { HotState } from "./hot/state.ts";
+import { ObjectStore } from "./object-store.ts";
+import { storedRelation } from "./relation.ts";
+import { type Table, type TableName, tableKey } from "./table.ts";
+import { type Lease, Versions } from "./versions.ts";
+import { SegmentWriter } from "./write-segments.ts";
+import { Writes } from "./writes.ts";
+
+export interface StorageOptions {
+  readonly directory: string;
+  readonly memoryBytes: number;
+  /** How much disk the hot copy may take. With 0 every query reads segments. */
+  readonly hotBytes: number;
+}
+
+/** One version of every table, with the hot rows that a session's transaction sees. */
+export interface Snapshot extends Lease {
+  relation(table: Table): Relation;
+}
+
+export class Storage {
+  readonly writes: Writes;
+  readonly hot: HotCopy;
+  private readonly catalog: TableCatalog;
+  private readonly store: ObjectStore;
+  private readonly versions: Versions;
+  private readonly relations = memoized((state: HotState) =>
+    memoized((table: Table) => storedRelation(table, state, this.store)),
+  );
+
+  private constructor(
+    { directory, hotBytes }: StorageOptions,
+    readonly database: Database,
+    readonly scratch: Scratch,
+    readonly engine: Engine,
+    hotDatabase: HotDatabase,
+  ) {
+    this.catalog = new TableCatalog(database);
+    this.store = new ObjectStore(join(directory, "segments"));
+    this.versions = new Versions(this.catalog, this.store);
+    this.hot = new HotCopy(hotDatabase, this.store, () => this.versions.lease(), hotBytes);
+    this.writes = new Writes(
+      engine,
+      this.catalog,
+      this.store,
+      new SegmentWriter(this.store, scratch),
+      this.versions,
+      (table) => {
+        if (table) this.hot.use(table);
+        this.hot.worker.wake();
+      },
+    );
+    this.hot.worker.wake();
+    this.writes.merger.wake();
+  }
+
+  static async open(options: StorageOptions): Promise<Storage> {
+    const { directory, memoryBytes } = options;
+    mkdirSync(directory, { recursive: true });
+    const database = new Database(directory);
+    const scratch = new Scratch(join(directory, "scratch"));
+    const engine = await Engine.open({ memoryBytes, spillDirectory: join(directory, "scratch", "spill") });
+    const hotDatabase = await HotDatabase.open(engine, join(directory, "hot"), String(database.current("identity")));
+    return new Storage(options, database, scratch, engine, hotDatabase);
+  }
+
+  /** The newest version of a table, for a look at its description. Reading its rows takes a snapshot. */
+  table(name: TableName): Table | undefined {
+    return this.catalog.tables.get(tableKey(name));
+  }
+
+  tables(schema: string): Table[] {
+    return [...this.catalog.tables.values()].filter((table) => table.schema === schema);
+  }
+
+  /** Opens a transaction on `session`, which must stay open for as long as the snapshot is read. */
+  async snapshot(session: Session): Promise<Snapshot> {
+    const state = await this.hot.database.pin(session);
+    const relation = memoized((table: Table) => {
+      this.hot.use(table);
+      return this.relations(state)(table);
+    });
+    return { ...this.versions.lease(), relation };
+  }
+
+  /** The share of a table's segments in an interval that are as fast as they will get, if it has any there. */
+  settledShare(name: TableName, wanted?: { start: number; end: number }): number | undefined {
+    const table = this.table(name);
+    const segments = table?.segments.filter(
+      ({ interval }) => !interval || !wanted || (interval.start < wanted.end && wanted.start < interval.end),
+    );
+    if (!table || !segments?.length) return undefined;
+    return segments.filter((segment) => this.hot.isSettled(table, segment)).length / segments.length;
+  }
+
+  /** Resolves when merging and the hot copy have caught up with what was written. */
+  async settled(): Promise<void> {
+    await this.writes.merger.idle();
+    await this.hot.worker.idle();
+    await this.versions.collector.idle();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.writes.merger, this.hot.worker, this.versions.collector].map((worker) => worker.stop()));
+    this.engine.close();
+    this.database.close();
+  }
+}

@@ -1,0 +1,59 @@
+// Who reads which version, so that a removed file goes only after its last reader has ended.
+import { Worker } from "../base/worker.ts";
+import type { TableCatalog } from "./catalog.ts";
+import type { ObjectStore } from "./object-store.ts";
+import { filesOf, type Segment, type Table } from "./table.ts";
+
+/** One version of every table. Its files stay until it is released. */
+export interface Lease {
+  readonly tables: ReadonlyMap<string, Table>;
+  release(): void;
+}
+
+export class Versions {
+  readonly collector: Worker = new Worker(() => this.collect());
+  private readonly readers = new Set<{ readonly version: number }>();
+  /** In the order of the versions that removed them. */
+  private readonly garbage: { readonly version: number; readonly keys: readonly string[] }[] = [];
+
+  constructor(
+    private readonly catalog: TableCatalog,
+    private readonly store: ObjectStore,
+  ) {
+    // What a crash left behind: files of a write that never committed, and removed ones that were still being read.
+    const live = new Set([...catalog.tables.values()].flatMap((table) => table.segments.flatMap(filesOf)));
+    this.discard(store.keys().filter((key) => !live.has(key)));
+  }
+
+  lease(): Lease {
+    const reader = { version: this.catalog.version };
+    this.readers.add(reader);
+    return {
+      tables: this.catalog.tables,
+      release: () => {
+        this.readers.delete(reader);
+        if (this.garbage.length > 0) this.collector.wake();
+      },
+    };
+  }
+
+  /** Takes the segments that the latest commit removed. */
+  retire(segments: readonly Segment[]): void {
+    this.discard(segments.flatMap(filesOf));
+  }
+
+  private discard(keys: readonly string[]): void {
+    if (keys.length === 0) return;
+    this.garbage.push({ version: this.catalog.version, keys });
+    this.collector.wake();
+  }
+
+  private async collect(): Promise<boolean> {
+    const [oldest] = this.garbage;
+    if (!oldest || [...this.readers].some((reader) => reader.version < oldest.version)) return false;
+    this.garbage.shift();
+    await this.store.remove(oldest.keys);
+    this.catalog.forgetRemoved(oldest.version);
+    return true;
+  }
+}

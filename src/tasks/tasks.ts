@@ -1,0 +1,131 @@
+// The one list of running and finished work. A task's record survives a restart; one that was running has then failed.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ErrorCategory, MortiseError } from "../base/errors.ts";
+import { forUser, log } from "../base/log.ts";
+import type { SqlType } from "../plan/types.ts";
+import type { Database } from "../storage/database.ts";
+
+export interface TaskDescription {
+  readonly kind: "ingestion" | "statement";
+  /** The table that it writes. */
+  readonly table?: string;
+  readonly columns: readonly { readonly name: string; readonly type: SqlType }[];
+  /** What its owner needs later, such as how to page a result. */
+  readonly options?: Readonly<Record<string, string | number | boolean>>;
+}
+
+export interface TaskResult {
+  readonly rows: number;
+  readonly bytes?: number;
+}
+
+export interface Task extends TaskDescription {
+  readonly id: string;
+  readonly state: "RUNNING" | "SUCCESS" | "FAILED";
+  /** In milliseconds since 1970. */
+  readonly created: number;
+  readonly durationMs?: number;
+  readonly result?: TaskResult;
+  readonly error?: { readonly category: ErrorCategory; readonly code?: string; readonly message: string };
+}
+
+export interface Work {
+  /** Calls `succeed` last. Called inside a catalog transaction, the task succeeds exactly if that commits. */
+  run(id: string, succeed: (result: TaskResult) => void): Promise<void>;
+  /** From 0 to 1. */
+  progress(): number;
+  cancel(reason: MortiseError): void;
+}
+
+const USUAL_HOLD_MS = 1000;
+const LONGEST_HOLD_MS = 4000;
+
+export class Tasks {
+  private readonly running = new Map<string, { readonly work: Work; readonly ended: Promise<void> }>();
+
+  constructor(private readonly database: Database) {
+    const interrupted = new MortiseError(
+      "RUNTIME_FAILURE",
+      "The server stopped before this task ended; it wrote nothing",
+      { code: "Interrupted" },
+    );
+    for (const task of this.select("state = 'RUNNING'"))
+      this.save({ ...task, state: "FAILED", error: errorOf(interrupted) });
+  }
+
+  start(description: TaskDescription, work: Work): Task {
+    const task: Task = { ...description, id: `query-${randomUUID()}`, state: "RUNNING", created: Date.now() };
+    this.save(task);
+    const finish = (outcome: Partial<Task>): void =>
+      this.save({ ...task, ...outcome, durationMs: Date.now() - task.created });
+    const ended = work
+      .run(task.id, (result) => finish({ state: "SUCCESS", result }))
+      .catch((error) => {
+        const failure = errorOf(forUser(error));
+        if (this.get(task.id)?.state === "RUNNING") finish({ state: "FAILED", error: failure });
+      })
+      .catch((error) => log.error({ err: error }, "a task's failure could not be recorded"))
+      .finally(() => this.running.delete(task.id));
+    this.running.set(task.id, { work, ended });
+    return task;
+  }
+
+  get(id: string): Task | undefined {
+    return this.select("id = ?", id)[0];
+  }
+
+  /** The newest first. */
+  list(most = 1000): Task[] {
+    return this.select("true ORDER BY created DESC LIMIT ?", most);
+  }
+
+  progress(task: Task): number {
+    return task.state === "SUCCESS" ? 1 : (this.running.get(task.id)?.work.progress() ?? 0);
+  }
+
+  async ended(id: string): Promise<Task | undefined> {
+    await this.running.get(id)?.ended;
+    return this.get(id);
+  }
+
+  /** The task, after waiting a little if it is about to end. Clients sleep between polls, and this spares them that. */
+  async poll(id: string): Promise<Task | undefined> {
+    const ended = this.running.get(id)?.ended;
+    const wait = (ms: number): Promise<unknown> => Promise.race([ended, sleep(ms, undefined, { ref: false })]);
+    await wait(USUAL_HOLD_MS);
+    const task = this.get(id);
+    if (task?.state !== "RUNNING") return task;
+    const remaining = (Date.now() - task.created) * (1 / this.progress(task) - 1);
+    if (remaining < LONGEST_HOLD_MS - USUAL_HOLD_MS) await wait(LONGEST_HOLD_MS - USUAL_HOLD_MS);
+    return this.get(id);
+  }
+
+  async cancel(id: string, why = "The task was cancelled"): Promise<void> {
+    this.running.get(id)?.work.cancel(new MortiseError("CANCELED", why, { code: "Canceled" }));
+    await this.ended(id);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.running.keys()].map((id) => this.cancel(id, "The server was stopped")));
+  }
+
+  private select(condition: string, ...parameters: (string | number)[]): Task[] {
+    const rows = this.database.all<{ content: string }>(`SELECT content FROM tasks WHERE ${condition}`, ...parameters);
+    return rows.map((row) => JSON.parse(row.content));
+  }
+
+  private save(task: Task): void {
+    this.database.run(
+      "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)",
+      task.id,
+      task.created,
+      task.state,
+      JSON.stringify(task),
+    );
+  }
+}
+
+function errorOf({ category, code, message }: MortiseError): Task["error"] {
+  return { category, code, message };
+}

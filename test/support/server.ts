@@ -1,0 +1,48 @@
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { type ServerOptions, startServer } from "../../src/server/server.ts";
+
+/** A directory that goes when the current test ends. */
+export function scratchDirectory() {
+  const directory = mkdtempSync(join(tmpdir(), "mortise-test-"));
+  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+  return directory;
+}
+
+export function clientOf(url: string) {
+  const post = (path: string, body: unknown) =>
+    fetch(url + path, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+  async function text(query: string, request = {}) {
+    const reply = await post("/druid/v2/sql", { query, resultFormat: "array", ...request });
+    const body = await reply.text();
+    if (!reply.ok) throw new Error(JSON.parse(body).errorMessage);
+    return body;
+  }
+  return {
+    post,
+    text,
+    get: async (path: string) => (await fetch(url + path)).json(),
+    /** Runs any statement, and gives its rows as arrays. */
+    sql: async (query: string, context = {}) => JSON.parse(await text(query, { context })),
+  };
+}
+
+/** A real server on a free port with a fresh database, for the current test. */
+export async function testServer(options: Partial<ServerOptions> = {}) {
+  const root = scratchDirectory();
+  const importDir = join(root, "files");
+  mkdirSync(importDir);
+  const settings = { host: "127.0.0.1", port: 0, allowedHosts: [], dataDir: join(root, "data"), importDir, ...options };
+  const server = await startServer(settings);
+  let closed: Promise<void> | undefined;
+  const close = () => {
+    closed ??= server.close();
+    return closed;
+  };
+  onTestFinished(close);
+  return { ...server, ...clientOf(server.url), ...settings, close, settled: () => server.services.storage.settled() };
+}
+
+export type TestServer = Awaited<ReturnType<typeof testServer>>;
