@@ -89,13 +89,16 @@ export class Tasks {
     return this.get(id);
   }
 
-  /** The task, after waiting a little if it is about to end. Clients sleep between polls, and this spares them that. */
-  async poll(id: string): Promise<Task | undefined> {
+  /**
+   * The task, after waiting up to `waitMs` for it to end. By default the wait is short, and a little longer if the task
+   * is about to end: clients sleep between polls, and this spares them that.
+   */
+  async poll(id: string, waitMs?: number): Promise<Task | undefined> {
     const ended = this.running.get(id)?.ended;
     const wait = (ms: number): Promise<unknown> => Promise.race([ended, sleep(ms, undefined, { ref: false })]);
-    await wait(USUAL_HOLD_MS);
+    await wait(waitMs ?? USUAL_HOLD_MS);
     const task = this.get(id);
-    if (task?.state !== "RUNNING") return task;
+    if (task?.state !== "RUNNING" || waitMs !== undefined) return task;
     const remaining = (Date.now() - task.created) * (1 / this.progress(task) - 1);
     if (remaining < LONGEST_HOLD_MS - USUAL_HOLD_MS) await wait(LONGEST_HOLD_MS - USUAL_HOLD_MS);
     return this.get(id);

@@ -1,6 +1,8 @@
 // SQL tasks, and the overlord's API for following them.
 import type { FastifyInstance } from "fastify";
+import { z } from "zod";
 import { notFound } from "../../base/errors.ts";
+import { validated } from "../../base/validate.ts";
 import { druidType } from "../../plan/druid-types.ts";
 import type { Task } from "../../tasks/tasks.ts";
 import type { Services } from "../services.ts";
@@ -11,6 +13,8 @@ type ById = { Params: { id: string } };
 
 /** Druid's reports hold at most this many rows of a SELECT. */
 const REPORTED_ROWS = 3000;
+
+const pollQuery = z.object({ waitMs: z.coerce.number().min(0).max(60_000).optional() });
 
 export function taskRoutes(app: FastifyInstance, { queries, tasks }: Services): void {
   const found = (id: string, task: Task | undefined): Task => {
@@ -31,10 +35,10 @@ export function taskRoutes(app: FastifyInstance, { queries, tasks }: Services): 
       .map(statusOf),
   );
 
-  app.get<ById>("/druid/indexer/v1/task/:id/status", async ({ params: { id } }) => ({
-    task: id,
-    status: statusOf(found(id, await tasks.poll(id))),
-  }));
+  app.get<ById>("/druid/indexer/v1/task/:id/status", async ({ params: { id }, query }) => {
+    const task = found(id, await tasks.poll(id, validated(pollQuery, query, "The URL").waitMs));
+    return { task: id, status: { ...statusOf(task), progress: tasks.progress(task) } };
+  });
 
   app.get<ById>("/druid/indexer/v1/task/:id/reports", async ({ params: { id } }) => {
     const task = found(id, await tasks.poll(id));

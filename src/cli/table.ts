@@ -1,0 +1,56 @@
+// Rows as a table for a person to read.
+import stringWidth from "string-width";
+import { isNumberColumn, type Result, type ResultColumn, type Row } from "../client/result.ts";
+import { printable } from "./terminal.ts";
+
+/** Widths are settled by this many rows; a later, wider value pushes its own line out. */
+const MEASURED_ROWS = 1000;
+/** One long value should not pad every other line to its length. Nothing is cut off. */
+const WIDEST_COLUMN = 80;
+
+const cellText = (value: string | null | undefined): string => printable(value ?? "NULL");
+const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
+
+function layout(columns: readonly ResultColumn[], sample: readonly Row[]): { head: string; line(row: Row): string } {
+  const names = columns.map(({ name }) => name);
+  const shapes = columns.map((column, index) => ({
+    isRightAligned: isNumberColumn(column),
+    width: [names, ...sample].reduce(
+      (widest, row) => Math.max(widest, Math.min(WIDEST_COLUMN, widthOf(cellText(row[index])))),
+      0,
+    ),
+  }));
+  const line = (row: Row): string => {
+    const cells = shapes.map(({ isRightAligned, width }, index) => {
+      const text = cellText(row[index]);
+      const padding = " ".repeat(Math.max(0, width - widthOf(text)));
+      return isRightAligned ? padding + text : text + (index < shapes.length - 1 ? padding : "");
+    });
+    return ` ${cells.join(" │ ")}\n`;
+  };
+  return { head: `${line(names)}${shapes.map(({ width }) => "─".repeat(width + 2)).join("┼")}\n`, line };
+}
+
+/** A whole table, ending in a line break. */
+export function formatTable(columns: readonly ResultColumn[], rows: readonly Row[]): string {
+  const { head, line } = layout(columns, rows);
+  return head + rows.map(line).join("");
+}
+
+/** The same table, a piece at a time. */
+export async function* streamTable({ columns, batches }: Result): AsyncGenerator<string> {
+  let held: readonly Row[] = [];
+  let line: ((row: Row) => string) | undefined;
+  for await (const batch of batches) {
+    held = held.concat(batch);
+    if (!line && held.length < MEASURED_ROWS) continue;
+    if (!line) {
+      const settled = layout(columns, held);
+      yield settled.head;
+      line = settled.line;
+    }
+    yield held.map(line).join("");
+    held = [];
+  }
+  if (!line) yield formatTable(columns, held);
+}

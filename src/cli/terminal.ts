@@ -1,0 +1,36 @@
+// Text for a person at a terminal.
+
+/** Shows control characters, which could move the cursor or reorder the line, as escapes. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
+    const named = { "\n": "\\n", "\r": "\\r", "\t": "\\t" }[character];
+    return named ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function duration(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}
+
+const BAR_CELLS = 24;
+
+/** Runs `work` under a progress bar on standard error, if that is a terminal. `report` takes a share from 0 to 1. */
+export async function withProgress<T>(
+  label: string,
+  work: (report: (share: number) => void) => Promise<T>,
+): Promise<T> {
+  const { stderr } = process;
+  if (!stderr.isTTY) return work(() => {});
+  const started = performance.now();
+  const show = (line: string): void => void stderr.write(`\r${line.slice(0, (stderr.columns || 80) - 1)}\x1b[K`);
+  const report = (share: number): void => {
+    const bar = "█".repeat(Math.round(share * BAR_CELLS)).padEnd(BAR_CELLS, "░");
+    show(`${printable(label)} ${bar} ${Math.floor(share * 100)}%  ${duration(performance.now() - started)}`);
+  };
+  report(0);
+  return work(report).finally(() => show(""));
+}

@@ -1,0 +1,142 @@
+// Talks to a running server. It sets no timeout, since a query may take as long as it needs.
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { type ErrorCategory, invalidInput, MortiseError } from "../base/errors.ts";
+import { type Result, readResult } from "./result.ts";
+
+export interface RequestOptions {
+  readonly json?: unknown;
+  /** Sent as it is read, in place of `json`. */
+  readonly body?: Readable;
+  readonly headers?: OutgoingHttpHeaders;
+  readonly signal?: AbortSignal;
+}
+
+export interface QueryOptions {
+  readonly context?: Readonly<Record<string, unknown>>;
+  /** Aborting it stops the work on the server too. */
+  readonly signal?: AbortSignal;
+}
+
+export interface FollowOptions {
+  /** Called with the share that is done, from 0 to 1. */
+  readonly onProgress?: (share: number) => void;
+  /** Aborting it cancels the task. */
+  readonly signal?: AbortSignal;
+}
+
+export interface FinishedTask {
+  readonly table: string;
+  readonly rows: number;
+  readonly durationMs: number;
+}
+
+interface TaskStatus {
+  readonly status: "RUNNING" | "SUCCESS" | "FAILED";
+  readonly dataSource: string;
+  readonly duration: number;
+  readonly errorMsg: string | null;
+  readonly numRows?: number;
+  readonly progress: number;
+}
+
+export class Client {
+  private readonly base: string;
+
+  constructor(
+    url = process.env.MORTISE_URL || "http://127.0.0.1:8888",
+    private readonly token = process.env.MORTISE_TOKEN,
+  ) {
+    this.base = (url.includes("://") ? url : `http://${url}`).replace(/\/+$/, "");
+    if (!/^https?:/.test(this.base) || !URL.canParse(this.base))
+      throw invalidInput(`MORTISE_URL must look like http://127.0.0.1:8888, and is '${url}'`);
+  }
+
+  /** The response, once its headers have come. Any status but 2xx is thrown. */
+  async request(method: string, path: string, options: RequestOptions = {}): Promise<IncomingMessage> {
+    const { json, body, signal } = options;
+    const { request } = await (this.base.startsWith("https") ? import("node:https") : import("node:http"));
+    const headers = {
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+      ...(json !== undefined && { "content-type": "application/json" }),
+      ...options.headers,
+    };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const outgoing = request(this.base + path, { method, headers, signal }, resolve);
+      outgoing.on("error", (error) => reject(this.lost(error, signal)));
+      if (!body) return void outgoing.end(JSON.stringify(json));
+      body.on("error", (error) => {
+        reject(error);
+        outgoing.destroy();
+      });
+      body.pipe(outgoing);
+    });
+    if (Number(response.statusCode) < 300) return response;
+    throw this.refusal(response, await text(response).catch(() => ""));
+  }
+
+  async json<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    const response = await this.request(method, path, options);
+    const body = await text(response).catch((error) => {
+      throw this.lost(error, options.signal);
+    });
+    return JSON.parse(body || "null");
+  }
+
+  /** Runs any statement. Its rows stream, and must be read. */
+  async query(sql: string, { context, signal }: QueryOptions = {}): Promise<Result> {
+    const json = { query: sql, context, resultFormat: "arrayLines", header: true, sqlTypesHeader: true };
+    return readResult(await this.request("POST", "/druid/v2/sql", { json, signal }), signal);
+  }
+
+  /** Starts an INSERT or REPLACE, and gives its task's id. */
+  async submit(sql: string, context?: QueryOptions["context"]): Promise<string> {
+    const json = { query: sql, context };
+    return (await this.json<{ taskId: string }>("POST", "/druid/v2/sql/task", { json })).taskId;
+  }
+
+  /** Waits for a task to end, and throws if it failed. A task that commits before it can be cancelled has succeeded. */
+  async follow(id: string, { onProgress, signal }: FollowOptions = {}): Promise<FinishedTask> {
+    const path = `/druid/indexer/v1/task/${encodeURIComponent(id)}`;
+    // If the server is gone, the poll says so.
+    const cancel = (): void => void this.json("POST", `${path}/shutdown`).catch(() => {});
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      for (;;) {
+        // The server holds each poll open for a moment, so there is no need to sleep.
+        const { status: task } = await this.json<{ status: TaskStatus }>("GET", `${path}/status?waitMs=250`);
+        if (task.status === "SUCCESS")
+          return { table: task.dataSource, rows: task.numRows ?? 0, durationMs: task.duration };
+        if (task.status === "FAILED")
+          throw new MortiseError(signal?.aborted ? "CANCELED" : "RUNTIME_FAILURE", task.errorMsg ?? "The task failed");
+        onProgress?.(task.progress);
+      }
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  private lost(cause: NodeJS.ErrnoException, signal?: AbortSignal): MortiseError {
+    if (signal?.aborted) return new MortiseError("CANCELED", "The query was cancelled");
+    const message =
+      cause.code === "ECONNREFUSED"
+        ? `No server answers at ${this.base}. Start one with 'mortise serve', or set MORTISE_URL`
+        : `The connection to ${this.base} failed (${cause.code ?? cause.message})`;
+    return new MortiseError("RUNTIME_FAILURE", message, { cause });
+  }
+
+  private refusal({ statusCode, headers }: IncomingMessage, body: string): MortiseError {
+    const error: { category?: ErrorCategory; errorCode?: string; errorMessage?: string; context?: object } =
+      body && headers["content-type"]?.includes("json") ? JSON.parse(body) : {};
+    if (!error.errorMessage)
+      return new MortiseError("RUNTIME_FAILURE", `${this.base} answered with status ${statusCode}. Is it Mortise?`);
+    const { line, column, endLine, endColumn } = (error.context ?? {}) as Record<string, string>;
+    const at = line
+      ? { line: Number(line), column: Number(column), endLine: Number(endLine), endColumn: Number(endColumn) }
+      : undefined;
+    const message = error.errorMessage.replace(` (line [${line}], column [${column}])`, "");
+    return new MortiseError(error.category ?? "RUNTIME_FAILURE", message, { at, code: error.errorCode });
+  }
+}

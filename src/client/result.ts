@@ -1,0 +1,78 @@
+// Reads a result in the `arrayLines` format as it arrives.
+import type { Readable } from "node:stream";
+import { parse, stringify } from "lossless-json";
+import { MortiseError } from "../base/errors.ts";
+
+export interface ResultColumn {
+  readonly name: string;
+  /** The SQL type's name. */
+  readonly type: string;
+}
+
+/** Each value as the server wrote it, so that no digit of a number is lost. */
+export type Row = readonly (string | null)[];
+
+export interface Result {
+  readonly columns: readonly ResultColumn[];
+  /** Throws if the result breaks off. */
+  readonly batches: AsyncIterable<readonly Row[]>;
+}
+
+export function isNumberColumn({ type }: ResultColumn): boolean {
+  return /^(BIGINT|INTEGER|SMALLINT|TINYINT|DOUBLE|FLOAT|REAL|DECIMAL)\b/.test(type);
+}
+
+/** `body` must start with a row of names and a row of SQL types. */
+export async function readResult(body: Readable, signal?: AbortSignal): Promise<Result> {
+  const rest = batchesOf(body, signal);
+  let first: Row[] = [];
+  while (first.length < 2) {
+    const { done, value } = await rest.next();
+    if (done) throw brokenOff();
+    first = first.concat(value);
+  }
+  const [names = [], types = [], ...rows] = first;
+  async function* batches(): AsyncGenerator<Row[]> {
+    try {
+      yield rows;
+      yield* rest;
+    } finally {
+      await rest.return(undefined);
+    }
+  }
+  return { columns: names.map((name, index) => ({ name: `${name}`, type: `${types[index]}` })), batches: batches() };
+}
+
+export async function allRows({ batches }: Result): Promise<Row[]> {
+  const read: (readonly Row[])[] = [];
+  for await (const batch of batches) read.push(batch);
+  return read.flat();
+}
+
+async function* batchesOf(body: Readable, signal?: AbortSignal): AsyncGenerator<Row[]> {
+  let partial = "";
+  let isWhole = false;
+  try {
+    for await (const chunk of body.setEncoding("utf8") as AsyncIterable<string>) {
+      const lines = chunk.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? "";
+      isWhole ||= lines.at(-1) === "";
+      yield lines.filter(Boolean).map(rowOf);
+    }
+  } catch (cause) {
+    throw signal?.aborted ? new MortiseError("CANCELED", "The query was cancelled") : brokenOff(cause);
+  }
+  if (!isWhole) throw brokenOff();
+}
+
+function rowOf(line: string): Row {
+  return (parse(line) as unknown[]).map((value) =>
+    value === null || typeof value === "string" ? value : `${stringify(value)}`,
+  );
+}
+
+function brokenOff(cause?: unknown): MortiseError {
+  const message = "The result is incomplete: the query failed or the server stopped after the first rows were sent";
+  return new MortiseError("RUNTIME_FAILURE", message, { cause });
+}
