@@ -2,10 +2,12 @@
 import { Command } from "commander";
 import { MortiseError } from "../base/errors.ts";
 import { version } from "../base/version.ts";
+import { datagenCommand } from "./commands/datagen.ts";
 import { serveCommand } from "./commands/serve.ts";
 
 const program = new Command("mortise").version(version).description("A SQL server that tunes its joins by itself");
 program.addCommand(serveCommand());
+program.addCommand(datagenCommand());
 
 try {
   await program.parseAsync();

@@ -1,0 +1,111 @@
+// The body of POST /start.
+import { realpath, stat } from "node:fs/promises";
+import { relative, resolve, sep } from "node:path";
+import { z } from "zod";
+import { invalidInput, MortiseError, unsupported } from "../base/errors.ts";
+import { suggestion } from "../base/suggest.ts";
+import { validated } from "../base/validate.ts";
+import { anyCase, type Config, parseConfig, parseTime } from "./config.ts";
+import { builtInConfigs } from "./configs/clickstream.ts";
+import type { GenerateOptions } from "./generate.ts";
+import { limits } from "./limits.ts";
+
+export interface JobSpec {
+  readonly name: string;
+  readonly configFile: string;
+  readonly config: Config;
+  readonly target: { readonly type: "file"; readonly path: string } | { readonly type: "stdout" };
+  readonly options: GenerateOptions;
+}
+
+/** A name that stays inside the output folder. Those that begin with a dot are kept for unfinished files. */
+export function isOutputName(name: string): boolean {
+  return /^[^./\\\p{Cc}][^/\\\p{Cc}]*$/u.test(name) && Buffer.byteLength(name) <= 255;
+}
+
+const baseName = z
+  .string()
+  .transform((path) => path.replace(/^.*[/\\]/s, ""))
+  .refine(isOutputName, "expected a file name of at most 255 bytes that does not begin with a dot");
+const unitMillis: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const duration = z
+  .string()
+  .toLowerCase()
+  .regex(/^[1-9]\d{0,9}[smhd]$/, "expected a duration such as 30s, 5m, 48h or 7d")
+  .transform((text) => Number.parseInt(text, 10) * Number(unitMillis[text.slice(-1)]));
+
+const request = z.strictObject({
+  name: z.string().min(1).max(200),
+  target: anyCase(
+    z.discriminatedUnion("type", [
+      z.object({ type: z.literal("file"), path: baseName }),
+      z.object({ type: z.literal("stdout") }),
+      z.object({ type: z.literal("kafka") }),
+      z.object({ type: z.literal("confluent") }),
+    ]),
+  ),
+  config_file: z.string().nullish(),
+  config: z.unknown().optional(),
+  concurrency: z.int().min(1).max(limits.concurrency).nullish(),
+  time: duration.nullish(),
+  total_events: z.int().min(1).nullish(),
+  time_type: z.string().nullish(),
+  seed: z.int().nullish(),
+});
+
+/** A start without a zone is this machine's local time, which is what a notebook's `datetime.now()` gives. */
+function clockOf(timeType: string): Pick<GenerateOptions, "start" | "realTime"> {
+  if (/^(sim|real)$/i.test(timeType)) return { realTime: timeType.toUpperCase() === "REAL" };
+  const start = parseTime(timeType, "local");
+  if (!Number.isNaN(start)) return { start: start + 1, realTime: true };
+  throw invalidInput(`time_type must be REAL, SIM or a time such as 2024-01-01 10:00:00, not '${timeType}'`);
+}
+
+function builtInConfig(name: string): Config {
+  const config = builtInConfigs.get(name);
+  if (!config) throw invalidInput(`There is no config_file '${name}'${suggestion(name, builtInConfigs.keys())}`);
+  return config;
+}
+
+async function replaySource(importDir: string, file: string): Promise<string> {
+  const root = await realpath(importDir).catch(() => resolve(importDir));
+  const path = await realpath(resolve(root, file)).catch(() => undefined);
+  const steps = relative(root, path ?? resolve(root, file)).split(sep);
+  if (steps.some((step) => step.startsWith("."))) {
+    throw new MortiseError("FORBIDDEN", `The source_file '${file}' is hidden, or outside ${root}; see --import-dir`);
+  }
+  if (!path || !(await stat(path)).isFile()) throw invalidInput(`There is no source_file '${file}' in ${root}`);
+  return path;
+}
+
+export async function parseJobRequest(body: unknown, importDir: string): Promise<JobSpec> {
+  const {
+    name,
+    target,
+    config_file,
+    config: inline,
+    time,
+    total_events,
+    ...rest
+  } = validated(request, body, "The job");
+  if (target.type === "kafka" || target.type === "confluent") {
+    throw unsupported(`The target type '${target.type}' is not supported; use 'file' or 'stdout'`);
+  }
+  if (time && total_events) throw invalidInput("Give time or total_events, not both");
+  if (!config_file === !inline) throw invalidInput("Give one of config_file and config");
+  const config = config_file ? builtInConfig(config_file) : parseConfig(inline);
+  return {
+    name,
+    target,
+    configFile: config_file ?? "__custom__",
+    config:
+      config.type === "replay" ? { ...config, source_file: await replaySource(importDir, config.source_file) } : config,
+    options: {
+      ...clockOf(rest.time_type ?? "SIM"),
+      durationMillis: time ?? undefined,
+      totalEvents: total_events ?? undefined,
+      concurrency: rest.concurrency ?? undefined,
+      seed: rest.seed ?? undefined,
+    },
+  };
+}
