@@ -5,4 +5,7 @@ export const limits = {
   sqlDepth: 400,
   groupingSets: 4096,
   requestBytes: 256 * 2 ** 20,
+  /** One line of JSON or CSV in an input file. */
+  inputRowBytes: 16 * 2 ** 20,
+  inputColumns: 10_000,
 } as const;

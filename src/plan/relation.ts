@@ -67,6 +67,34 @@ export interface Catalog {
 export type Source =
   | { readonly kind: "table"; readonly path: readonly string[] }
   /** Beside its own fields, it has those in `parquetFields`. */
-  | { readonly kind: "parquet"; readonly files: readonly string[] };
+  | { readonly kind: "parquet"; readonly files: readonly string[] }
+  | TextSource;
+
+/** Files of text. Every field is text, and is named by `textField`. */
+export type TextSource = {
+  readonly files: readonly string[];
+  readonly gzipped: boolean;
+  /** Adds the field `parquetFields.position`, which counts rows from 0 and slows the read. */
+  readonly numbered?: boolean;
+} & (
+  | {
+      readonly kind: "json";
+      /** One array of objects, instead of an object on each line. */
+      readonly isArray: boolean;
+      /** A `raw` key's value stays JSON, so that a string keeps its quotes. */
+      readonly keys: readonly { readonly name: string; readonly raw: boolean }[];
+    }
+  /** An empty field is NULL, and a row of only those is left out. */
+  | {
+      readonly kind: "delimited";
+      readonly delimiter: string;
+      readonly quoted: boolean;
+      readonly skipLines: number;
+      readonly hasHeader: boolean;
+      readonly width: number;
+    }
+);
+
+export const textField = (place: number): string => `f${place}`;
 
 export const parquetFields = { fileIndex: "file_index", position: "file_row_number" } as const;

@@ -5,11 +5,12 @@ import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { httpApp } from "../api/http-app.ts";
 import type { Services } from "../api/services.ts";
-import { invalidInput, unsupported } from "../base/errors.ts";
+import { invalidInput } from "../base/errors.ts";
 import { checkBindAddress, type ListenOptions, listenSafely } from "../base/http.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
 import { Queries } from "../query/queries.ts";
 import { Results } from "../query/results.ts";
+import { externOpener } from "../sources/external/extern.ts";
 import { informationSchema } from "../sources/information-schema.ts";
 import { Lookups } from "../sources/lookups.ts";
 import { storedSchema } from "../sources/schema.ts";
@@ -53,9 +54,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     sysSchema(storage, tasks),
     informationSchema,
   ];
-  const openInput = (): never => {
-    throw unsupported("EXTERN is not supported");
-  };
+  const openInput = externOpener(storage, { importDir: resolve(options.importDir), dataDir: directory });
   const queries = new Queries({ storage, schemas, openInput }, tasks, new Results(storage, join(directory, "results")));
   const services = { storage, queries, tasks, lookups: new Lookups(storage) };
   const app = httpApp(services);

@@ -1,0 +1,110 @@
+// The `local` input source, which reads only under the import directory.
+import { access, constants, readdir, realpath, stat } from "node:fs/promises";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { invalidInput, MortiseError } from "../../base/errors.ts";
+import type { InputFile } from "./opened-file.ts";
+import type { SourceSpec } from "./spec.ts";
+
+export interface LocalAccess {
+  /** Absolute. Relative names start here. */
+  readonly importDir: string;
+  readonly dataDir: string;
+}
+
+export async function localFiles(source: SourceSpec & { type: "local" }, given: LocalAccess): Promise<InputFile[]> {
+  const { files, baseDir, filter } = source;
+  if ((baseDir === undefined) !== (filter === undefined) || (baseDir === undefined && files.length === 0)) {
+    throw invalidInput("The local input source needs 'files', or both 'baseDir' and 'filter'");
+  }
+  const directory = await ImportDirectory.open(given);
+  const matches = baseDir === undefined ? [] : await directory.find(baseDir, wildcard(filter ?? ""));
+  if (baseDir !== undefined && matches.length === 0) throw invalidInput(`No file in ${baseDir} matches '${filter}'`);
+  // As in Druid, a file that is named twice is read once.
+  const found = new Map<string, InputFile>();
+  for (const label of [...matches, ...files]) {
+    const path = await directory.locate(label);
+    if (!(await stat(path)).isFile()) throw invalidInput(`${label} is not a file; 'baseDir' reads a folder`);
+    found.set(path, { label, path });
+  }
+  return [...found.values()];
+}
+
+class ImportDirectory {
+  private constructor(
+    private readonly written: string,
+    private readonly root: string,
+    private readonly dataDir: string,
+  ) {}
+
+  static async open({ importDir, dataDir }: LocalAccess): Promise<ImportDirectory> {
+    const root = await realpath(importDir).catch(() => {
+      throw invalidInput(`The import directory ${importDir} does not exist`);
+    });
+    return new ImportDirectory(importDir, root, await realpath(dataDir));
+  }
+
+  /** The real path of a file or folder that may be read. */
+  async locate(name: string): Promise<string> {
+    const written = resolve(this.written, name);
+    try {
+      const path = await realpath(written);
+      this.check(name, path);
+      await access(path, constants.R_OK);
+      return path;
+    } catch (error) {
+      if (error instanceof MortiseError) throw error;
+      // Whether a file exists outside the directory is not told.
+      this.check(name, resolve(this.root, stepsTo(written, this.written)?.join(sep) ?? written));
+      const { code } = error as NodeJS.ErrnoException;
+      throw invalidInput(code === "ENOENT" ? `${name} does not exist` : `${name} cannot be read (${code})`);
+    }
+  }
+
+  /** The files at any depth of a folder whose names match. Links to folders are not followed. */
+  async find(folder: string, pattern: (name: string) => boolean): Promise<string[]> {
+    const path = await this.locate(folder);
+    if (!(await stat(path)).isDirectory()) throw invalidInput(`${folder} is not a folder`);
+    const found: string[][] = [];
+    for (const entry of await readdir(path, { withFileTypes: true })) {
+      if (entry.name.startsWith(".") || join(path, entry.name) === this.dataDir) continue;
+      const name = join(folder, entry.name);
+      if (entry.isDirectory()) found.push(await this.find(name, pattern));
+      else if (pattern(entry.name)) found.push([name]);
+    }
+    return found.flat().sort();
+  }
+
+  private check(name: string, path: string): void {
+    const refuse = (why: string): MortiseError => new MortiseError("FORBIDDEN", `${name} may not be read: ${why}`);
+    const steps = stepsTo(path, this.root);
+    if (!steps) throw refuse(`it is outside the import directory ${this.written}. Use --import-dir, or mortise load`);
+    if (stepsTo(path, this.dataDir)) throw refuse("it is in the server's data directory");
+    if (steps.some((step) => step.startsWith("."))) throw refuse("its name, or its folder's, starts with a dot");
+  }
+}
+
+/** The names that lead from `folder` down to `path`, if it is inside. */
+function stepsTo(path: string, folder: string): string[] | undefined {
+  const way = relative(folder, path);
+  const steps = way.split(sep);
+  return steps[0] === ".." || isAbsolute(way) ? undefined : steps;
+}
+
+/** Druid's filter: `*` and `?`, and nothing else is special. A regular expression could take exponential time. */
+function wildcard(filter: string): (name: string) => boolean {
+  return (name) => {
+    const letters = [...name];
+    // Whether the filter so far matches the name's first 0, 1, 2... letters.
+    let matches = [true, ...letters.map(() => false)];
+    for (const symbol of filter) {
+      const [before, first] = [matches, matches.indexOf(true)];
+      if (first < 0) return false;
+      matches = before.map((_, length) =>
+        symbol === "*"
+          ? length >= first
+          : before[length - 1] === true && (symbol === "?" || symbol === letters[length - 1]),
+      );
+    }
+    return matches.at(-1) === true;
+  };
+}

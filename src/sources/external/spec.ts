@@ -1,0 +1,124 @@
+// EXTERN's arguments, checked. An option that is not listed here is refused by name, since it might change the rows.
+import { z } from "zod";
+import { invalidInput, unsupported } from "../../base/errors.ts";
+import { suggestion } from "../../base/suggest.ts";
+import { validated } from "../../base/validate.ts";
+import { bindType } from "../../plan/bind/literals.ts";
+import type { TableFunction } from "../../sql/syntax.ts";
+import type { InputColumn } from "./opened-file.ts";
+
+const password = z.union([
+  z.string(),
+  z.object({ type: z.literal("default"), password: z.string() }).transform((provider) => provider.password),
+]);
+
+const sources = {
+  http: z.object({
+    type: z.literal("http"),
+    uris: z.array(z.string()).min(1),
+    httpAuthenticationUsername: z.string().optional(),
+    httpAuthenticationPassword: password.optional(),
+  }),
+  local: z.object({
+    type: z.literal("local"),
+    files: z.array(z.string()).default([]),
+    baseDir: z.string().optional(),
+    filter: z.string().optional(),
+  }),
+  inline: z.object({ type: z.literal("inline"), data: z.string() }),
+};
+
+const delimitedOptions = {
+  columns: z.array(z.string()).optional(),
+  findColumnsFromHeader: z.boolean().optional(),
+  hasHeaderRow: z.boolean().optional(),
+  skipHeaderRows: z.int().min(0).default(0),
+  listDelimiter: z.string().min(1).optional(),
+  delimiter: z
+    .string()
+    .refine((text) => /^[^\r\n"\0]+$/.test(text) && Buffer.byteLength(text) <= 4, "1 to 4 bytes, and no quote")
+    .optional(),
+};
+
+const formats = {
+  json: z.object({ type: z.literal("json") }),
+  csv: z.object({ type: z.literal("csv"), ...delimitedOptions }),
+  tsv: z.object({ type: z.literal("tsv"), ...delimitedOptions }),
+  parquet: z.object({ type: z.literal("parquet"), binaryAsString: z.boolean().default(false) }),
+};
+
+/** These choose among Druid's parsers, or matter only to its sampling. The rows are the same with any value. */
+const WITHOUT_EFFECT = ["keepNullColumns", "assumeNewlineDelimited", "useJsonNodeReader"];
+
+export type SourceSpec = z.output<(typeof sources)[keyof typeof sources]>;
+export type FormatSpec = z.output<(typeof formats)[keyof typeof formats]>;
+
+export interface ExternSpec {
+  readonly source: SourceSpec;
+  readonly format: FormatSpec;
+  readonly columns: readonly InputColumn[] | undefined;
+}
+
+export function readSpec(call: TableFunction): ExternSpec {
+  if (call.args.length < 2 || call.args.length > 3) {
+    throw invalidInput("EXTERN takes an input source, an input format and, without EXTEND, a list of columns");
+  }
+  const [source, format, signature] = call.args.map((arg, place): unknown => {
+    if (arg.kind !== "literal" || arg.form !== "string") throw invalidInput("EXTERN takes strings of JSON", arg.at);
+    try {
+      return JSON.parse(arg.text);
+    } catch {
+      // The parser's message quotes the text, which may hold a password.
+      throw invalidInput(`Argument ${place + 1} of EXTERN is not valid JSON`, arg.at);
+    }
+  });
+  if (call.columns && signature !== undefined) {
+    throw invalidInput("EXTERN takes its columns from EXTEND or from a third argument, not from both");
+  }
+  const columns =
+    signature === undefined
+      ? call.columns?.map(({ name, type }) => ({ name, type: bindType(type) }))
+      : signatureColumns(signature);
+  const names = new Set<string>();
+  for (const { name } of columns ?? []) {
+    if (names.has(name)) throw invalidInput(`EXTERN has two columns named '${name}'`);
+    names.add(name);
+  }
+  return { source: oneOf(sources, source, "input source"), format: oneOf(formats, format, "input format"), columns };
+}
+
+function oneOf<Schemas extends Record<string, z.ZodObject>>(
+  schemas: Schemas,
+  given: unknown,
+  what: string,
+): z.output<Schemas[keyof Schemas]> {
+  const object = validated(z.looseObject({ type: z.string() }), given, `The ${what}`);
+  if (!Object.hasOwn(schemas, object.type)) {
+    throw unsupported(`The ${what} '${object.type}' is not supported; use one of ${Object.keys(schemas).join(", ")}`);
+  }
+  const schema = schemas[object.type] as Schemas[keyof Schemas];
+  const known = Object.keys(schema.shape);
+  const options = Object.entries(object).filter(([, value]) => value !== null);
+  for (const [key, value] of options) {
+    if (known.includes(key) || WITHOUT_EFFECT.includes(key) || isSwitchedOff(value)) continue;
+    throw unsupported(`The option '${key}' of the ${object.type} ${what} is not supported${suggestion(key, known)}`);
+  }
+  return validated(schema, Object.fromEntries(options), `The ${object.type} ${what}`) as z.output<
+    Schemas[keyof Schemas]
+  >;
+}
+
+/** Druid's tools write out every option, with `false`, `[]` or `{}` for those not in use. */
+function isSwitchedOff(value: unknown): boolean {
+  return value === false || (typeof value === "object" && value !== null && Object.keys(value).length === 0);
+}
+
+function signatureColumns(signature: unknown): InputColumn[] {
+  const schema = z.array(z.object({ name: z.string(), type: z.string() })).min(1);
+  return validated(schema, signature, "EXTERN's list of columns").map(({ name, type }) => {
+    const written = type.toUpperCase();
+    const element = /^ARRAY<(\w+)>$/.exec(written)?.[1];
+    const typeName = written.startsWith("COMPLEX<") ? "JSON" : (element ?? written);
+    return { name, type: bindType({ name: typeName, isArray: element !== undefined }) };
+  });
+}

@@ -1,0 +1,138 @@
+// A file's bytes and lines, for the little that is read outside the engine: its start, and the place of a fault.
+import { isUtf8 } from "node:buffer";
+import { randomUUID } from "node:crypto";
+import { createReadStream, createWriteStream } from "node:fs";
+import { open, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { pipeline as connect } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { limits } from "../../base/limits.ts";
+import { badInput, excerpt, type InputFile } from "./opened-file.ts";
+
+/** What one statement's reading of files may use. */
+export interface Workspace {
+  readonly directory: string;
+  readonly signal: AbortSignal;
+}
+
+const HEAD_BYTES = 256 * 1024;
+const TYPICAL_GZIP_RATIO = 6;
+const NEWLINE = 0x0a;
+
+const otherFormats: readonly (readonly [start: string, fault: string])[] = [
+  ["504b0304", "it is a zip archive or an Excel workbook; unpack it, or save it as CSV"],
+  ["d0cf11e0", "it is an Excel workbook; save it as CSV"],
+  ["28b52ffd", "it is compressed with zstd; only gzip is supported"],
+  ["fd377a58", "it is compressed with xz; only gzip is supported"],
+  ["5041523115", "it is a Parquet file"],
+  ["fffe", "it is UTF-16 text; save it as UTF-8, or use mortise load --encoding utf-16le"],
+  ["feff", "it is UTF-16 text; save it as UTF-8, or use mortise load --encoding utf-16be"],
+];
+
+export class TextFile {
+  private constructor(
+    readonly label: string,
+    readonly path: string,
+    readonly gzipped: boolean,
+    private readonly workspace: Workspace,
+  ) {}
+
+  static async open({ label, path }: InputFile, workspace: Workspace): Promise<TextFile> {
+    const file = await open(path);
+    const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
+    return new TextFile(label, path, buffer.toString("hex") === "1f8b", workspace);
+  }
+
+  async *bytes(): AsyncGenerator<Buffer> {
+    const stored = createReadStream(this.path, { signal: this.workspace.signal });
+    try {
+      yield* this.gzipped ? connect(stored, createGunzip(), () => {}) : stored;
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if (!code?.startsWith("Z_")) throw this.workspace.signal.reason ?? error;
+      throw badInput(this.label, undefined, `its gzip data is ${code === "Z_BUF_ERROR" ? "cut short" : "damaged"}`);
+    }
+  }
+
+  /** The first few hundred kilobytes. */
+  async head(): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    for await (const chunk of this.bytes()) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length >= HEAD_BYTES) break;
+    }
+    return Buffer.concat(chunks);
+  }
+
+  /** The head, of a file that must be text. */
+  async textHead(): Promise<string> {
+    const head = await this.head();
+    const start = head.toString("hex", 0, 8);
+    const other = otherFormats.find(([magic]) => start.startsWith(magic));
+    if (other) throw badInput(this.label, undefined, other[1]);
+    return head.toString();
+  }
+
+  async estimateRows(head: string): Promise<number> {
+    const bytes = (await stat(this.path)).size * (this.gzipped ? TYPICAL_GZIP_RATIO : 1);
+    return Math.ceil((bytes / Math.max(1, head.length)) * head.split("\n").length);
+  }
+
+  /** Every line, in batches, with its "\r" if it has one. Throws at one that is too long, or is not UTF-8. */
+  async *lines(): AsyncGenerator<string[]> {
+    let unfinished: Buffer[] = [];
+    let [linesBefore, unfinishedBytes] = [0, 0];
+    const decode = (bytes: Buffer): string[] => {
+      const lines = bytes.toString().split("\n");
+      if (!isUtf8(bytes)) {
+        const raw = bytes.toString("latin1").split("\n");
+        const bad = raw.findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
+        const fault = `${excerpt(lines[bad] ?? "")} is not UTF-8; save the file as UTF-8, or use mortise load --encoding`;
+        throw badInput(this.label, `line ${linesBefore + bad + 1}`, fault);
+      }
+      linesBefore += lines.length;
+      return lines;
+    };
+    for await (const chunk of this.bytes()) {
+      const end = chunk.lastIndexOf(NEWLINE);
+      if (unfinishedBytes + (end < 0 ? chunk.length : chunk.indexOf(NEWLINE)) > limits.inputRowBytes) {
+        const fault = `the line is longer than the limit of ${limits.inputRowBytes / 2 ** 20} MiB`;
+        throw badInput(this.label, `line ${linesBefore + 1}`, fault);
+      }
+      if (end >= 0) {
+        yield decode(Buffer.concat([...unfinished, chunk.subarray(0, end)]));
+        [unfinished, unfinishedBytes] = [[], 0];
+      }
+      unfinished.push(chunk.subarray(end + 1));
+      unfinishedBytes += chunk.length - end - 1;
+    }
+    if (unfinishedBytes > 0) yield decode(Buffer.concat(unfinished));
+  }
+
+  /** A file of the same name in the workspace, with other content. */
+  async rewritten(content: AsyncIterable<Buffer | string>): Promise<TextFile> {
+    const path = join(this.workspace.directory, randomUUID());
+    await pipeline(content, createWriteStream(path));
+    return new TextFile(this.label, path, false, this.workspace);
+  }
+
+  /** A copy in UTF-8, without a byte-order mark. */
+  decoded(encoding: string): Promise<TextFile> {
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    const decode = (chunk?: Buffer): string => {
+      try {
+        return decoder.decode(chunk, { stream: chunk !== undefined });
+      } catch {
+        throw badInput(this.label, undefined, `it is not ${encoding.toUpperCase()} text`);
+      }
+    };
+    async function* texts(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+      for await (const chunk of chunks) yield decode(chunk);
+      yield decode();
+    }
+    return this.rewritten(texts(this.bytes()));
+  }
+}
