@@ -31,10 +31,11 @@ export class MortiseError extends Error {
 
   constructor(
     readonly category: ErrorCategory,
-    message: string,
+    /** The message, without its place. */
+    readonly reason: string,
     { at, code, cause }: ErrorDetails = {},
   ) {
-    super(at ? `${message} (line [${at.line}], column [${at.column}])` : message, { cause });
+    super(at ? `${reason} (line [${at.line}], column [${at.column}])` : reason, { cause });
     this.at = at;
     this.code = code;
   }

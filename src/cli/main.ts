@@ -4,15 +4,24 @@ import { MortiseError } from "../base/errors.ts";
 import { version } from "../base/version.ts";
 import { datagenCommand } from "./commands/datagen.ts";
 import { serveCommand } from "./commands/serve.ts";
+import { sqlCommand } from "./commands/sql.ts";
 
 const program = new Command("mortise").version(version).description("A SQL server that tunes its joins by itself");
 program.addCommand(serveCommand());
 program.addCommand(datagenCommand());
+program.addCommand(sqlCommand());
+
+// A reader such as `head` may leave early. The status is the one that SIGPIPE gives other programs.
+process.stdout.on("error", ({ code }: NodeJS.ErrnoException) => {
+  if (code !== "EPIPE") console.error(`Error: The output cannot be written (${code})`);
+  process.exit(code === "EPIPE" ? 141 : 1);
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof MortiseError)) throw error;
-  console.error(`Error: ${error.message}`);
+  const { printable } = await import("./terminal.ts");
+  console.error(`Error: ${error.message.split("\n").map(printable).join("\n")}`);
   process.exitCode = 1;
 }

@@ -1,7 +1,6 @@
 // Rows as a table for a person to read.
-import stringWidth from "string-width";
 import { isNumberColumn, type Result, type ResultColumn, type Row } from "../client/result.ts";
-import { printable } from "./terminal.ts";
+import { printable, widthOf } from "./terminal.ts";
 
 /** Widths are settled by this many rows; a later, wider value pushes its own line out. */
 const MEASURED_ROWS = 1000;
@@ -9,7 +8,6 @@ const MEASURED_ROWS = 1000;
 const WIDEST_COLUMN = 80;
 
 const cellText = (value: string | null | undefined): string => printable(value ?? "NULL");
-const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
 
 function layout(columns: readonly ResultColumn[], sample: readonly Row[]): { head: string; line(row: Row): string } {
   const names = columns.map(({ name }) => name);

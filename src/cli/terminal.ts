@@ -1,4 +1,5 @@
 // Text for a person at a terminal.
+import stringWidth from "string-width";
 
 /** Shows control characters, which could move the cursor or reorder the line, as escapes. */
 export function printable(text: string): string {
@@ -8,8 +9,13 @@ export function printable(text: string): string {
   });
 }
 
+/** How many cells of the screen `text` takes. */
+export function widthOf(text: string): number {
+  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+}
+
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function duration(ms: number): string {

@@ -1,15 +1,51 @@
-import { Command, Option } from "commander";
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { hostNames, port, size } from "../flags.ts";
+import { stopSignal } from "../signals.ts";
+
+interface ServeFlags {
+  readonly dataDir: string;
+  readonly importDir: string;
+  readonly host: string;
+  readonly port: number;
+  readonly allowedHosts?: string[];
+  readonly memoryLimit?: number;
+  readonly hotBudget?: number;
+}
+
+const LEAST_MEMORY_MB = 64;
 
 export function serveCommand(): Command {
   return new Command("serve")
     .description("Start the server")
     .option("--data-dir <dir>", "where tables are kept", "mortise-data")
-    .option("--import-dir <dir>", "the only folder whose files SQL may read", ".")
-    .option("--port <port>", "the HTTP port", Number, 8888)
-    .addOption(new Option("--mysql-port <port>").hideHelp())
-    .action(async (options) => {
-      const { startServer } = await import("../../server/server.ts");
-      const server = await startServer({ host: "127.0.0.1", allowedHosts: [], ...options });
-      console.error(`Mortise is listening on ${server.url}`);
-    });
+    .option("--import-dir <dir>", "the only folder whose files SQL may read", folder, ".")
+    .option("--host <address>", "the loopback address to listen on", "127.0.0.1")
+    .option("--port <port>", "the HTTP port; 0 takes a free one", port, 8888)
+    .option("--allowed-hosts <names>", "names that clients may call this server by, besides localhost", hostNames)
+    .option("--memory-limit <size>", "the engine's memory, past which it spills (default: half of RAM)", memory)
+    .option("--hot-budget <size>", "disk for the hot copy; 0 turns it off (default: a quarter of the disk)", size)
+    .addOption(new Option("--mysql-port <port>").argParser(port).hideHelp())
+    .addHelpText("after", "\nExample:\n  mortise serve --data-dir ~/mortise-data --memory-limit 4GB")
+    .action(serve);
+}
+
+async function serve({ allowedHosts = [], memoryLimit, hotBudget, ...flags }: ServeFlags): Promise<void> {
+  const stopped = once(stopSignal(), "abort");
+  const { startServer } = await import("../../server/server.ts");
+  const server = await startServer({ ...flags, allowedHosts, memoryBytes: memoryLimit, hotBytes: hotBudget });
+  console.error(`Mortise is listening on ${server.url}`);
+  await stopped;
+  await server.close();
+}
+
+function folder(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  throw new InvalidArgumentError("There is no such folder.");
+}
+
+function memory(text: string): number {
+  if (size(text) >= LEAST_MEMORY_MB * 2 ** 20) return size(text);
+  throw new InvalidArgumentError(`The least is ${LEAST_MEMORY_MB}MB.`);
 }

@@ -1,0 +1,71 @@
+// Runs scripts against the server, and prints what comes of them.
+import { once } from "node:events";
+import { MortiseError } from "../../base/errors.ts";
+import { Client } from "../../client/client.ts";
+import { allRows, type Row } from "../../client/result.ts";
+import { counted, duration, printable, withProgress } from "../terminal.ts";
+import { errorText } from "./error-text.ts";
+import { type OutputOptions, resultText } from "./output.ts";
+import { type ScriptStatement, splitScript } from "./script.ts";
+
+export class Shell {
+  readonly client: Client = new Client();
+  /** What SET has set. It holds for every later statement. */
+  private context: Record<string, unknown> = {};
+
+  constructor(private readonly output: OutputOptions) {}
+
+  /** Stops at the first statement that fails, and says whether none did. */
+  async run(script: string, signal: AbortSignal): Promise<boolean> {
+    for (const statement of splitScript(script).statements) {
+      try {
+        await this.execute(statement, signal);
+      } catch (error) {
+        if (!(error instanceof MortiseError)) throw error;
+        console.error(signal.aborted ? "Cancelled" : errorText(error, script, statement));
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private execute({ sql, verb }: ScriptStatement, signal: AbortSignal): Promise<void> {
+    if (signal.aborted) throw new MortiseError("CANCELED", "The script was cancelled");
+    if (verb === "SET") return this.set(sql, signal);
+    return verb === "INSERT" || verb === "REPLACE" ? this.write(sql, signal) : this.query(sql, signal);
+  }
+
+  private async set(sql: string, signal: AbortSignal): Promise<void> {
+    // The server refuses a bad value now, and not at each later statement.
+    const trial = `${sql}; SELECT 1`;
+    await allRows(await this.client.query(trial, { signal }));
+    const [{ parse }, { druid }] = await Promise.all([import("../../sql/parse.ts"), import("../../sql/dialect.ts")]);
+    for (const { key, value } of parse(trial, druid).settings)
+      this.context = { ...this.context, [key]: value.form === "null" ? null : value.text };
+  }
+
+  private async write(sql: string, signal: AbortSignal): Promise<void> {
+    const { table, rows, durationMs } = await withProgress("Writing", async (onProgress) =>
+      this.client.follow(await this.client.submit(sql, this.context), { onProgress, signal }),
+    );
+    console.error(`Wrote ${counted(rows, "row")} to ${printable(table)} in ${duration(durationMs)}`);
+  }
+
+  private async query(sql: string, signal: AbortSignal): Promise<void> {
+    const started = performance.now();
+    const { columns, batches } = await this.client.query(sql, { context: this.context, signal });
+    let rows = 0;
+    async function* counting(): AsyncGenerator<readonly Row[]> {
+      for await (const batch of batches) {
+        rows += batch.length;
+        yield batch;
+      }
+    }
+    for await (const text of resultText({ columns, batches: counting() }, this.output)) {
+      if (!process.stdout.write(text)) await once(process.stdout, "drain");
+      // A terminal is written synchronously, which would keep Ctrl-C from being noticed.
+      if (process.stdout.isTTY) await new Promise(setImmediate);
+    }
+    if (process.stdout.isTTY) console.error(`${counted(rows, "row")} in ${duration(performance.now() - started)}`);
+  }
+}
