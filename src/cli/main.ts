@@ -3,10 +3,12 @@ import { Command } from "commander";
 import { MortiseError } from "../base/errors.ts";
 import { version } from "../base/version.ts";
 import { datagenCommand } from "./commands/datagen.ts";
+import { demoCommand } from "./commands/demo.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { sqlCommand } from "./commands/sql.ts";
 
 const program = new Command("mortise").version(version).description("A SQL server that tunes its joins by itself");
+program.addCommand(demoCommand());
 program.addCommand(serveCommand());
 program.addCommand(datagenCommand());
 program.addCommand(sqlCommand());

@@ -1,0 +1,76 @@
+// A server on scratch data, from its start to its removal.
+import { once } from "node:events";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { MortiseError } from "../../base/errors.ts";
+import { Client } from "../../client/client.ts";
+import { type Server, startServer } from "../../server/server.ts";
+import { ask } from "./ask.ts";
+import { type DemoSize, loadDemoData } from "./load.ts";
+import { queryToTry, questions } from "./sql.ts";
+
+export interface DemoOptions {
+  /** Whether to keep serving until `signal` aborts. */
+  readonly serve: boolean;
+  readonly port?: number;
+  /** By default, that of Druid's joins notebook. */
+  readonly size?: DemoSize;
+}
+
+const USUAL_PORT = 8888;
+const NOTEBOOK_SIZE: DemoSize = { users: 4000, concurrentVisits: 200 };
+
+export async function runDemo(options: DemoOptions, signal: AbortSignal): Promise<"shown" | "interrupted"> {
+  const root = await mkdtemp(join(tmpdir(), "mortise-demo-"));
+  let server: Server | undefined;
+  try {
+    const importDir = join(root, "files");
+    await mkdir(importDir);
+    server = await listen(join(root, "data"), importDir, options);
+    const client = new Client(server.url);
+    await loadDemoData(client, importDir, options.size ?? NOTEBOOK_SIZE, signal);
+    const now = new Date();
+    for (const question of questions) console.log(await ask(client, question, now, signal));
+    if (!options.serve || signal.aborted) return "shown";
+    const stopped = once(signal, "abort");
+    console.log(nextSteps(server.url));
+    await stopped;
+    return "shown";
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    return "interrupted";
+  } finally {
+    await server?.close();
+    await rm(root, { recursive: true, force: true });
+  }
+}
+
+async function listen(dataDir: string, importDir: string, { serve, port }: DemoOptions): Promise<Server> {
+  const on = (port: number): Promise<Server> =>
+    startServer({ host: "127.0.0.1", port, allowedHosts: [], dataDir, importDir });
+  if (port !== undefined || !serve) return on(port ?? 0);
+  return on(USUAL_PORT).catch((error) => {
+    if (error instanceof MortiseError && error.category === "CONFLICT") return on(0);
+    throw error;
+  });
+}
+
+function nextSteps(url: string): string {
+  // In a fresh clone `mortise` is not on the PATH.
+  const script = relative(process.cwd(), fileURLToPath(new URL("../../../bin/mortise.cjs", import.meta.url)));
+  const isFoundByDefault = url.endsWith(`:${USUAL_PORT}`) && !process.env.MORTISE_URL;
+  const mortise = `${isFoundByDefault ? "" : `MORTISE_URL=${url} `}node ${script.includes(" ") ? `"${script}"` : script}`;
+  return `
+Mortise is serving these tables at ${url}. Try these in another terminal, in ${process.cwd()}:
+
+  A query
+    ${mortise} sql "${queryToTry}"
+  A SQL prompt
+    ${mortise} sql
+  Druid's HTTP API
+    curl ${url}/druid/v2/sql --header 'Content-Type: application/json' --data '{"query": "SELECT COUNT(*) AS clicks FROM clicks"}'
+
+Ctrl-C stops the server and removes its data.`;
+}
