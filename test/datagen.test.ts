@@ -1,11 +1,13 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { groupBy } from "../src/base/collections.ts";
 import { clicksConfig } from "../src/datagen/configs/clickstream.ts";
 import { generateFile } from "../src/datagen/generate.ts";
 import { startGenerator } from "../src/datagen/server.ts";
+import { temporaryFolder } from "../src/datagen/temporary-folder.ts";
 import { clientOf, scratchDirectory } from "./support/server.ts";
 
 const constant = (value) => ({ type: "constant", value });
@@ -292,4 +294,16 @@ describe("the HTTP API", () => {
     const { run } = await testGenerator();
     await expect(run({ config: machine([]), total_events: 1, ...job })).rejects.toThrow(message);
   });
+});
+
+test("a killed process's temporary folder is cleared away, and a live one's is kept", async () => {
+  const root = scratchDirectory();
+  vi.stubEnv("TMPDIR", root);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const live = await temporaryFolder();
+  mkdirSync(join(root, `mortise-generated-${spawnSync(process.execPath, ["--version"]).pid}-abcdef`));
+  (await temporaryFolder()).release();
+  expect(readdirSync(root)).toEqual([basename(live.path)]);
+  live.release();
+  expect(readdirSync(root)).toEqual([]);
 });

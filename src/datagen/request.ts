@@ -1,10 +1,11 @@
 // The body of POST /start.
-import { realpath, stat } from "node:fs/promises";
-import { relative, resolve, sep } from "node:path";
+import { devNull } from "node:os";
+import { resolve } from "node:path";
 import { z } from "zod";
-import { invalidInput, MortiseError, unsupported } from "../base/errors.ts";
+import { invalidInput, present, unsupported } from "../base/errors.ts";
 import { suggestion } from "../base/suggest.ts";
 import { validated } from "../base/validate.ts";
+import { localFiles } from "../sources/external/local-files.ts";
 import { anyCase, type Config, parseConfig, parseTime } from "./config.ts";
 import { builtInConfigs } from "./configs/clickstream.ts";
 import type { GenerateOptions } from "./generate.ts";
@@ -68,14 +69,12 @@ function builtInConfig(name: string): Config {
 }
 
 async function replaySource(importDir: string, file: string): Promise<string> {
-  const root = await realpath(importDir).catch(() => resolve(importDir));
-  const path = await realpath(resolve(root, file)).catch(() => undefined);
-  const steps = relative(root, path ?? resolve(root, file)).split(sep);
-  if (steps.some((step) => step.startsWith("."))) {
-    throw new MortiseError("FORBIDDEN", `The source_file '${file}' is hidden, or outside ${root}; see --import-dir`);
-  }
-  if (!path || !(await stat(path)).isFile()) throw invalidInput(`There is no source_file '${file}' in ${root}`);
-  return path;
+  // The rules are those of EXTERN, except that the generator has no data directory to keep out.
+  const [found] = await localFiles(
+    { type: "local", files: [file] },
+    { importDir: resolve(importDir), dataDir: devNull },
+  );
+  return present(found).path;
 }
 
 export async function parseJobRequest(body: unknown, importDir: string): Promise<JobSpec> {

@@ -1,7 +1,6 @@
 // The generator's HTTP API.
-import { mkdir, mkdtemp, open, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { mkdir, open } from "node:fs/promises";
+import { resolve } from "node:path";
 import { type FastifyError, type FastifyInstance, fastify } from "fastify";
 import { statusOf } from "../api/druid/errors.ts";
 import { invalidInput, notFound } from "../base/errors.ts";
@@ -11,6 +10,7 @@ import { builtInConfigs } from "./configs/clickstream.ts";
 import { Jobs } from "./jobs.ts";
 import { limits } from "./limits.ts";
 import { parseJobRequest } from "./request.ts";
+import { type Folder, temporaryFolder } from "./temporary-folder.ts";
 
 export interface GeneratorOptions extends ListenOptions {
   /** By default, a temporary folder that goes when the generator closes. */
@@ -96,22 +96,27 @@ function parseJson(body: string): unknown {
   }
 }
 
-export async function startGenerator(options: GeneratorOptions): Promise<GeneratorServer> {
-  const outputDir = resolve(options.outputDir ?? (await mkdtemp(join(tmpdir(), "mortise-datagen-"))));
-  await mkdir(outputDir, { recursive: true }).catch(({ code }) => {
-    throw invalidInput(`The output folder ${outputDir} cannot be created (${code})`);
+async function lastingFolder(name: string): Promise<Folder> {
+  const path = resolve(name);
+  await mkdir(path, { recursive: true }).catch(({ code }) => {
+    throw invalidInput(`The output folder ${path} cannot be created (${code})`);
   });
-  const jobs = new Jobs(outputDir);
+  return { path, release() {} };
+}
+
+export async function startGenerator(options: GeneratorOptions): Promise<GeneratorServer> {
+  const output = await (options.outputDir === undefined ? temporaryFolder() : lastingFolder(options.outputDir));
+  const jobs = new Jobs(output.path);
   const app = generatorApp(jobs, options.importDir);
 
   async function close(): Promise<void> {
     await Promise.all([app.close(), jobs.close()]);
-    if (options.outputDir === undefined) await rm(outputDir, { recursive: true, force: true });
+    output.release();
   }
 
   try {
     const url = await listenSafely(app, { ...options, allowedHosts: [NOTEBOOK_HOST, ...options.allowedHosts] });
-    return { url, outputDir, close };
+    return { url, outputDir: output.path, close };
   } catch (error) {
     await close();
     throw error;

@@ -1,11 +1,11 @@
 // A server on scratch data, from its start to its removal.
 import { once } from "node:events";
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MortiseError } from "../../base/errors.ts";
 import { Client } from "../../client/client.ts";
+import { temporaryFolder } from "../../datagen/temporary-folder.ts";
 import { type Server, startServer } from "../../server/server.ts";
 import { ask } from "./ask.ts";
 import { type DemoSize, loadDemoData } from "./load.ts";
@@ -23,12 +23,12 @@ const USUAL_PORT = 8888;
 const NOTEBOOK_SIZE: DemoSize = { users: 4000, concurrentVisits: 200 };
 
 export async function runDemo(options: DemoOptions, signal: AbortSignal): Promise<"shown" | "interrupted"> {
-  const root = await mkdtemp(join(tmpdir(), "mortise-demo-"));
+  const root = await temporaryFolder();
   let server: Server | undefined;
   try {
-    const importDir = join(root, "files");
+    const importDir = join(root.path, "files");
     await mkdir(importDir);
-    server = await listen(join(root, "data"), importDir, options);
+    server = await listen(join(root.path, "data"), importDir, options);
     const client = new Client(server.url);
     await loadDemoData(client, importDir, options.size ?? NOTEBOOK_SIZE, signal);
     const now = new Date();
@@ -43,7 +43,7 @@ export async function runDemo(options: DemoOptions, signal: AbortSignal): Promis
     return "interrupted";
   } finally {
     await server?.close();
-    await rm(root, { recursive: true, force: true });
+    root.release();
   }
 }
 
