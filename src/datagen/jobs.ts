@@ -1,7 +1,6 @@
 // The generator's jobs, and the files that they leave.
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { setTimeout } from "node:timers/promises";
 import { invalidInput, MortiseError } from "../base/errors.ts";
 import { forUser } from "../base/log.ts";
@@ -136,7 +135,7 @@ export class Jobs {
   private async write(generation: Generation, target: JobSpec["target"]): Promise<void> {
     const { signal } = this.closer;
     try {
-      if (target.type === "stdout") return await pipeline(generation.chunks(), process.stdout, { end: false });
+      if (target.type === "stdout") return await print(generation);
       const path = join(this.directory, target.path);
       // Should this job fail, an earlier job's file must not pass for its result.
       await rm(path, { force: true });
@@ -147,4 +146,9 @@ export class Jobs {
       throw syscall ? new MortiseError("RUNTIME_FAILURE", `The output cannot be written (${code})`) : error;
     }
   }
+}
+
+/** `pipeline` would leave its listeners on standard output, a few more with each job. */
+async function print(generation: Generation): Promise<void> {
+  for await (const chunk of generation.chunks()) await new Promise((written) => process.stdout.write(chunk, written));
 }
