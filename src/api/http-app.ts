@@ -1,56 +1,48 @@
 // The HTTP application: request bodies, error responses, and each protocol's routes.
-import { type FastifyError, type FastifyInstance, fastify } from "fastify";
-import { isInteger, isSafeNumber, parse as parseLossless } from "lossless-json";
+import { type FastifyError, type FastifyInstance, type FastifyReply, fastify } from "fastify";
 import { invalidInput, MortiseError, notFound } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { forUser } from "../base/log.ts";
 import { coordinatorRoutes } from "./druid/coordinator.ts";
 import { errorBody, statusOf } from "./druid/errors.ts";
+import { lookupRoutes } from "./druid/lookups.ts";
 import { sqlRoutes } from "./druid/sql.ts";
 import { statementRoutes } from "./druid/statements.ts";
 import { statusRoutes } from "./druid/status.ts";
 import { taskRoutes } from "./druid/tasks.ts";
+import { parseJson } from "./json.ts";
 import type { Services } from "./services.ts";
 
 export function httpApp(services: Services): FastifyInstance {
   const app = fastify({
     bodyLimit: limits.requestBytes,
+    frameworkErrors: sendError,
     forceCloseConnections: true,
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: 1024 },
   });
   app.addContentTypeParser("application/json", { parseAs: "string" }, async (_: unknown, body: string) =>
     parseJson(body),
   );
-  app.setErrorHandler((error: FastifyError, _, reply) => {
-    const isRequestFault = !(error instanceof MortiseError) && error.statusCode !== undefined && error.statusCode < 500;
-    const failure = isRequestFault ? invalidInput(requestFault(error)) : forUser(error);
-    return reply
-      .status(isRequestFault ? Number(error.statusCode) : statusOf(failure.category))
-      .type("application/json")
-      .send(errorBody(failure));
-  });
+  app.setErrorHandler(sendError);
   app.setNotFoundHandler(({ method, url }) => {
     throw notFound(`There is no ${method} ${url.replace(/\?.*/s, "")}`);
   });
-  for (const routes of [statusRoutes, sqlRoutes, statementRoutes, taskRoutes, coordinatorRoutes]) routes(app, services);
+  for (const routes of [statusRoutes, sqlRoutes, statementRoutes, taskRoutes, coordinatorRoutes, lookupRoutes])
+    routes(app, services);
   return app;
+}
+
+function sendError(error: FastifyError, _: unknown, reply: FastifyReply): void {
+  const isRequestFault = !(error instanceof MortiseError) && error.statusCode !== undefined && error.statusCode < 500;
+  const failure = isRequestFault ? invalidInput(requestFault(error)) : forUser(error);
+  reply
+    .status(isRequestFault ? Number(error.statusCode) : statusOf(failure.category))
+    .type("application/json")
+    .send(errorBody(failure));
 }
 
 function requestFault({ code, message }: FastifyError): string {
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE")
     return `The request is larger than the limit of ${limits.requestBytes / 2 ** 20} MiB`;
   return code === "FST_ERR_CTP_INVALID_MEDIA_TYPE" ? "The request's Content-Type must be application/json" : message;
-}
-
-/** Ids beyond 2^53 arrive as bigints, where `JSON.parse` would round them. */
-function parseJson(body: string): unknown {
-  if (body === "") return undefined;
-  try {
-    if (!/[^\d".]\d{16,}/.test(body)) return JSON.parse(body);
-    return parseLossless(body, null, (number) =>
-      isInteger(number) && !isSafeNumber(number) ? BigInt(number) : Number(number),
-    );
-  } catch (error) {
-    throw invalidInput(`The request is not valid JSON: ${(error as Error).message}`);
-  }
 }

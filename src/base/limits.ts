@@ -8,4 +8,10 @@ export const limits = {
   /** One line of JSON or CSV in an input file. */
   inputRowBytes: 16 * 2 ** 20,
   inputColumns: 10_000,
+  /** How long a client may leave a streaming result unread. */
+  stalledClientMs: 10 * 60_000,
+  /** Finished tasks beyond this many are forgotten, the oldest first. */
+  keptTasks: 10_000,
+  /** Past this many, a statement's pages hold more rows than `rowsPerPage`. */
+  resultPages: 100_000,
 } as const;

@@ -87,7 +87,8 @@ export class Client {
   /** Runs any statement. Its rows stream, and must be read. */
   async query(sql: string, { context, signal }: QueryOptions = {}): Promise<Result> {
     const json = { query: sql, context, resultFormat: "arrayLines", header: true, sqlTypesHeader: true };
-    return readResult(await this.request("POST", "/druid/v2/sql", { json, signal }), signal);
+    const response = await this.request("POST", "/druid/v2/sql", { json, signal });
+    return readResult(response, () => this.whyCut(String(response.headers["x-druid-sql-query-id"]), signal));
   }
 
   /** Starts an INSERT or REPLACE, and gives its task's id. */
@@ -116,6 +117,15 @@ export class Client {
     } finally {
       signal?.removeEventListener("abort", cancel);
     }
+  }
+
+  private async whyCut(id: string, signal?: AbortSignal): Promise<MortiseError> {
+    const path = `/druid/v2/sql/${encodeURIComponent(id)}/failure`;
+    const cause = await this.json("GET", path, { signal }).catch((error) => error);
+    if (cause instanceof MortiseError && signal?.aborted) return cause;
+    const isKnown = cause instanceof MortiseError && cause.category !== "NOT_FOUND" && !cause.cause;
+    const why = isKnown ? cause.reason : `The connection to ${this.base} was lost`;
+    return new MortiseError("RUNTIME_FAILURE", `The result is incomplete. ${why}`);
   }
 
   private lost(cause: NodeJS.ErrnoException, signal?: AbortSignal): MortiseError {

@@ -1,7 +1,6 @@
 // Reads a result in the `arrayLines` format as it arrives.
 import type { Readable } from "node:stream";
 import { parse, stringify } from "lossless-json";
-import { MortiseError } from "../base/errors.ts";
 
 export interface ResultColumn {
   readonly name: string;
@@ -22,13 +21,13 @@ export function isNumberColumn({ type }: ResultColumn): boolean {
   return /^(BIGINT|INTEGER|SMALLINT|TINYINT|DOUBLE|FLOAT|REAL|DECIMAL)\b/.test(type);
 }
 
-/** `body` must start with a row of names and a row of SQL types. */
-export async function readResult(body: Readable, signal?: AbortSignal): Promise<Result> {
-  const rest = batchesOf(body, signal);
+/** `body` must start with a row of names and a row of SQL types. `whyCut` gives the error for one that breaks off. */
+export async function readResult(body: Readable, whyCut: () => Promise<Error>): Promise<Result> {
+  const rest = batchesOf(body, whyCut);
   let first: Row[] = [];
   while (first.length < 2) {
     const { done, value } = await rest.next();
-    if (done) throw brokenOff();
+    if (done) throw await whyCut();
     first = first.concat(value);
   }
   const [names = [], types = [], ...rows] = first;
@@ -49,7 +48,7 @@ export async function allRows({ batches }: Result): Promise<Row[]> {
   return read.flat();
 }
 
-async function* batchesOf(body: Readable, signal?: AbortSignal): AsyncGenerator<Row[]> {
+async function* batchesOf(body: Readable, whyCut: () => Promise<Error>): AsyncGenerator<Row[]> {
   let partial = "";
   let isWhole = false;
   try {
@@ -60,19 +59,14 @@ async function* batchesOf(body: Readable, signal?: AbortSignal): AsyncGenerator<
       isWhole ||= lines.at(-1) === "";
       yield lines.filter(Boolean).map(rowOf);
     }
-  } catch (cause) {
-    throw signal?.aborted ? new MortiseError("CANCELED", "The query was cancelled") : brokenOff(cause);
+  } catch {
+    isWhole = false;
   }
-  if (!isWhole) throw brokenOff();
+  if (!isWhole) throw await whyCut();
 }
 
 function rowOf(line: string): Row {
   return (parse(line) as unknown[]).map((value) =>
     value === null || typeof value === "string" ? value : `${stringify(value)}`,
   );
-}
-
-function brokenOff(cause?: unknown): MortiseError {
-  const message = "The result is incomplete: the query failed or the server stopped after the first rows were sent";
-  return new MortiseError("RUNTIME_FAILURE", message, { cause });
 }

@@ -1,11 +1,11 @@
 // The values of `?` placeholders.
 import { invalidInput } from "../base/errors.ts";
 import { bindType } from "../plan/bind/literals.ts";
-import { double, type Expr, integer, isLiteral, literal, nullOf, text } from "../plan/expr.ts";
+import { double, type Expr, integer, literal, nullOf, text } from "../plan/expr.ts";
 import { arrayOfValues } from "../plan/functions/arrays.ts";
 import { cast } from "../plan/functions/cast.ts";
-import type { Zone } from "../plan/time.ts";
-import { BOOLEAN, NULL } from "../plan/types.ts";
+import { parseInstant, type Zone } from "../plan/time.ts";
+import { BOOLEAN, isInteger, isNumeric, isTime, NULL, type SqlType } from "../plan/types.ts";
 
 export interface Parameter {
   /** A SQL type's name. */
@@ -31,8 +31,16 @@ export function bindParameter({ type, value }: Parameter, index: number, zone: Z
   const constant = constantOf(value, zone);
   const name = type.toUpperCase();
   if (name === "ARRAY" || name === "OTHER" || name === "NULL") return constant;
-  const converted = cast(constant, bindType({ name, isArray: false }), zone);
-  if (isLiteral(converted, null) && !isLiteral(constant, null))
+  const to = bindType({ name, isArray: false });
+  if (typeof value === "string" && !spells(value, to, zone))
     throw invalidInput(`Parameter ${index + 1} is not a valid ${name}: '${value}'`);
-  return converted;
+  return cast(constant, to, zone);
+}
+
+/** A cast gives NULL for text that it cannot read, and a filter on that would quietly match nothing. */
+function spells(value: string, type: SqlType, zone: Zone): boolean {
+  if (isTime(type)) return parseInstant(value, zone) !== undefined;
+  if (type.kind === "boolean") return /^(?:true|false)$/i.test(value);
+  if (isInteger(type)) return /^[+-]?\d+$/.test(value) && BigInt.asIntN(64, BigInt(value)) === BigInt(value);
+  return !isNumeric(type) || /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i.test(value);
 }

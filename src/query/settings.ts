@@ -6,7 +6,11 @@ import { parseInstant, parseZone, UTC, type Zone } from "../plan/time.ts";
 
 // Druid's clients send booleans and numbers as strings too.
 const flag = z.union([z.boolean(), z.stringbool()], { error: "expected true or false" });
-const count = z.coerce.number({ error: "expected a number" }).int().nonnegative();
+// Some write "no limit" as the largest 64-bit number.
+const count = z.preprocess(
+  (given) => (typeof given !== "object" && /^\d+$/.test(`${given}`) ? Math.min(Number(given), 2 ** 53 - 1) : given),
+  z.number({ error: "expected a number" }).int().nonnegative(),
+);
 
 const contextSchema = z.object({
   sqlQueryId: z
@@ -19,7 +23,7 @@ const contextSchema = z.object({
   sqlOuterLimit: count.optional(),
   /** In milliseconds; 0 is none. */
   timeout: count.default(0),
-  rowsPerPage: count.min(1).default(100_000),
+  rowsPerPage: count.refine((rows) => rows > 0, "expected at least 1").default(100_000),
   failOnEmptyInsert: flag.default(false),
   optimize: flag.default(true),
   engine: z.enum(["embedded", "native", "msq-task", "msq-dart"], { error: "the only engine is 'embedded'" }).optional(),

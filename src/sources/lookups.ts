@@ -1,15 +1,17 @@
 // Map lookups. Each is a stored table of `k` and `v`, so it is as durable as any other, and joins on codes like one.
 import { z } from "zod";
-import { invalidInput, MortiseError } from "../base/errors.ts";
+import { invalidInput, MortiseError, notFound, present } from "../base/errors.ts";
 import { validated } from "../base/validate.ts";
+import { printQuery } from "../engines/duckdb/print-plan.ts";
 import { checkedTableName } from "../plan/bind/ingestion.ts";
-import { call, integer, newColumn, text } from "../plan/expr.ts";
-import { primitive } from "../plan/functions/entry.ts";
-import { computed, project, SINGLE_ROW } from "../plan/plan.ts";
+import { literal, newColumn } from "../plan/expr.ts";
+import { scanAll } from "../plan/plan.ts";
 import { LOOKUP_SCHEMA } from "../plan/relation.ts";
-import { arrayOf, VARCHAR } from "../plan/types.ts";
+import { BOOLEAN, VARCHAR } from "../plan/types.ts";
 import type { Storage } from "../storage/storage.ts";
+import { tableKey } from "../storage/table.ts";
 import type { Rows } from "../storage/write-segments.ts";
+import { jsonRows } from "./json-rows.ts";
 
 const lookupSpec = z.looseObject({
   version: z.string({ error: "a lookup needs a version, as text" }),
@@ -30,10 +32,6 @@ export interface LookupInfo {
   readonly version: string;
 }
 
-const PAIR = arrayOf(VARCHAR);
-const PARSE_PAIRS = primitive("parse_pairs", arrayOf(PAIR), `from_json($0, '[["VARCHAR"]]')`);
-const ELEMENT = primitive("element", VARCHAR, "$0[$1]");
-
 export class Lookups {
   constructor(private readonly storage: Storage) {}
 
@@ -43,8 +41,23 @@ export class Lookups {
       .map(({ name, properties }) => ({ name, tier: properties.tier ?? "", version: properties.version ?? "" }));
   }
 
-  find(tier: string, name: string): LookupInfo | undefined {
-    return this.list().find((lookup) => lookup.tier === tier && lookup.name === name);
+  /** The JSON that would post this lookup again. */
+  specText(name: string): Promise<string> {
+    return this.storage.engine.using(async (session) => {
+      const snapshot = await this.storage.snapshot(session);
+      try {
+        const table = snapshot.tables.get(tableKey({ schema: LOOKUP_SCHEMA, name }));
+        if (!table) throw notFound(`There is no lookup '${name}'`);
+        const { relation, columns } = scanAll(snapshot.relation(table));
+        const outputs = columns.map(({ column }) => column);
+        const entries = printQuery(relation.read(columns, literal(true, BOOLEAN)), outputs, ["k", "v"]);
+        const [row] = await session.rows<[string | null]>(`SELECT json_group_object(k, v)::VARCHAR FROM (${entries})`);
+        const factory = `{"type":"map","map":${present(row)[0] ?? "{}"}}`;
+        return `{"version":${JSON.stringify(table.properties.version)},"lookupExtractorFactory":${factory}}`;
+      } finally {
+        snapshot.release();
+      }
+    });
   }
 
   /** Takes `{tier: {name: spec}}`. Nothing is stored unless every spec is valid. */
@@ -74,28 +87,31 @@ export class Lookups {
   }
 
   private checkVersion({ tier, name, version }: LookupInfo): void {
-    const current = this.find(tier, name)?.version;
-    if (current === undefined || version > current) return;
+    const current = this.storage.table({ schema: LOOKUP_SCHEMA, name })?.properties;
+    if (!current) return;
+    if (current.tier !== tier)
+      throw new MortiseError(
+        "CONFLICT",
+        `Lookup '${name}' is in the tier '${current.tier}', and a name can be in only one`,
+      );
+    if (version > present(current.version)) return;
     // Druid answers this with 500, and its clients expect that.
     throw new MortiseError(
       "RUNTIME_FAILURE",
-      `Lookup '${name}' has version '${current}'; a new one must sort after it as text, and '${version}' does not`,
+      `Lookup '${name}' has version '${current.version}'; a new one must sort after it as text, and '${version}' does not`,
     );
   }
 }
 
-/** The entries travel as one JSON constant, which the engine parses far faster than as many rows of VALUES. */
 function rowsOf(name: string, map: Record<string, unknown>): Rows {
-  const pairs = Object.entries(map).map(([key, value]) => {
+  const pairs = Object.keys(map).map((key) => {
+    const value = map[key];
     if (typeof value === "object" && value !== null)
       throw invalidInput(`In lookup '${name}', the value of '${key}' is not text or a number`);
+    if (/\p{Cs}/u.test(`${key} ${value}`))
+      throw invalidInput(`In lookup '${name}', the entry ${JSON.stringify(key)} holds half of a surrogate pair`);
     return [key, value === null ? null : String(value)];
   });
-  const pair = newColumn("pair", PAIR);
-  const items = ["k", "v"].map((column, index) => computed(column, call(ELEMENT, pair, integer(index + 1))));
-  const array = call(PARSE_PAIRS, text(JSON.stringify(pairs)));
-  return {
-    plan: project({ kind: "unnest", input: SINGLE_ROW, array, column: pair }, items),
-    columns: items.map(({ column }) => ({ name: column.name, column })),
-  };
+  const columns = ["k", "v"].map((column) => newColumn(column, VARCHAR));
+  return { plan: jsonRows(columns, pairs), columns: columns.map((column) => ({ name: column.name, column })) };
 }

@@ -1,9 +1,9 @@
 // A schema is a provider of relations. The catalog of one statement is all of them, over one snapshot.
-import { type Expr, literal, type Value } from "../plan/expr.ts";
 import type { Catalog, Relation } from "../plan/relation.ts";
 import type { SqlType } from "../plan/types.ts";
 import type { Snapshot } from "../storage/storage.ts";
 import { tableKey } from "../storage/table.ts";
+import { jsonRows } from "./json-rows.ts";
 
 export interface SchemaProvider {
   readonly name: string;
@@ -44,7 +44,9 @@ export function storedSchema(schema: string): SchemaProvider {
 /** A table computed from the server's own state. Each column is a type and how to get it from an item. */
 export interface SystemTable<Item> {
   items(snapshot: Snapshot, catalog: Catalog): readonly Item[];
-  readonly columns: Readonly<Record<string, readonly [SqlType, (item: Item) => Value | undefined]>>;
+  readonly columns: Readonly<
+    Record<string, readonly [SqlType, (item: Item) => string | number | boolean | null | undefined]>
+  >;
 }
 
 type RelationMaker = (name: string, snapshot: Snapshot, catalog: Catalog) => Relation;
@@ -53,20 +55,19 @@ const SYSTEM_ROWS = 100;
 
 export function systemTable<Item>({ items, columns }: SystemTable<Item>): RelationMaker {
   const getters = Object.values(columns);
-  const cell = (item: Item, index: number): Expr => {
-    const [type, get] = getters[index] as (typeof getters)[number];
-    const value = get(item) ?? null;
-    return literal(type.kind === "bigint" && value !== null ? BigInt(value) : value, type);
+  const cell = (item: Item, index: number): string | number | null => {
+    const value = getters[index]?.[1](item) ?? null;
+    return typeof value === "boolean" ? Number(value) : value;
   };
   return (name, snapshot, catalog) => ({
     name,
     columns: Object.entries(columns).map(([column, [type]]) => ({ name: column, type })),
     estimatedRows: SYSTEM_ROWS,
-    read: (wanted) => ({
-      kind: "values",
-      columns: wanted.map(({ column }) => column),
-      rows: items(snapshot, catalog).map((item) => wanted.map(({ index }) => cell(item, index))),
-    }),
+    read: (wanted) =>
+      jsonRows(
+        wanted.map(({ column }) => column),
+        items(snapshot, catalog).map((item) => wanted.map(({ index }) => cell(item, index))),
+      ),
   });
 }
 

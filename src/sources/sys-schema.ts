@@ -13,7 +13,7 @@ const iso = (millis: number): string => new Date(millis).toISOString();
 const boundOf = ({ interval }: Segment, end: "start" | "end"): string =>
   interval ? iso(interval[end]) : ETERNITY[end];
 
-export function segmentName(table: Table, segment: Segment): string {
+function segmentName(table: Table, segment: Segment): string {
   return [table.name, boundOf(segment, "start"), boundOf(segment, "end"), segment.added, segment.id].join("_");
 }
 

@@ -22,29 +22,46 @@ const migrations = [
 
 type Parameter = string | number | null;
 
+/** SQLite's file lock is the system's, so it ends with this process however that ends. */
+function takeLock(directory: string): Sqlite.Database {
+  try {
+    const lock = new Sqlite(join(directory, "lock"), { timeout: 0 });
+    lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    return lock;
+  } catch (cause) {
+    const message =
+      (cause as { code?: string }).code === "SQLITE_BUSY"
+        ? `Another Mortise server is using the data directory ${directory}`
+        : `The file ${join(directory, "lock")} cannot be written; check the data directory's permissions`;
+    throw new MortiseError("CONFLICT", message, { cause });
+  }
+}
+
 export class Database {
   private readonly lock: Sqlite.Database;
   private readonly connection: Sqlite.Database;
   private readonly statements = new Map<string, Sqlite.Statement>();
 
-  constructor(directory: string) {
-    // SQLite's file lock is the system's, so it ends with this process however that ends.
-    this.lock = new Sqlite(join(directory, "lock"), { timeout: 0 });
+  /** `beforeCreating` runs if there is no catalog yet, and may throw to refuse. */
+  constructor(directory: string, beforeCreating: () => void) {
+    this.lock = takeLock(directory);
+    const path = join(directory, "catalog.sqlite");
     try {
-      this.lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+      this.connection = new Sqlite(path);
+      const format = this.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version ?? 0;
+      if (format > migrations.length) {
+        const message = `The data directory ${directory} has format ${format}, and this Mortise reads up to ${migrations.length}; upgrade it`;
+        throw new MortiseError("UNSUPPORTED", message);
+      }
+      if (format === 0) beforeCreating();
+      this.connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+      for (const [step, sql] of migrations.entries()) {
+        if (step >= format) this.transaction(() => this.connection.exec(`${sql}; PRAGMA user_version = ${step + 1}`));
+      }
     } catch (cause) {
-      throw new MortiseError("CONFLICT", `Another Mortise server is using the data directory ${directory}`, { cause });
-    }
-    this.connection = new Sqlite(join(directory, "catalog.sqlite"));
-    const format = this.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version ?? 0;
-    if (format > migrations.length) {
-      this.close();
-      const message = `The data directory ${directory} has format ${format}, and this Mortise reads up to ${migrations.length}; upgrade it`;
-      throw new MortiseError("UNSUPPORTED", message);
-    }
-    this.connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
-    for (const [step, sql] of migrations.entries()) {
-      if (step >= format) this.transaction(() => this.connection.exec(`${sql}; PRAGMA user_version = ${step + 1}`));
+      this.unlock();
+      if (cause instanceof MortiseError) throw cause;
+      throw new MortiseError("RUNTIME_FAILURE", `The catalog ${path} cannot be opened: ${(cause as Error).message}`);
     }
   }
 
@@ -73,6 +90,10 @@ export class Database {
 
   close(): void {
     this.connection.close();
+    this.unlock();
+  }
+
+  private unlock(): void {
     this.lock.exec("ROLLBACK");
     this.lock.close();
   }

@@ -13,7 +13,7 @@ import { readSegments } from "./read-segments.ts";
 import { factsOf, jointDistinctOf, statisticsOf } from "./statistics/merge.ts";
 import { liveRows, type Segment, type StoredColumn, type Table } from "./table.ts";
 
-export function storedRelation(table: Table, state: HotState, store: ObjectStore): Relation {
+export function storedRelation(table: Table, state: HotState, store: ObjectStore, onRead: () => void): Relation {
   const hot = hotTableFor(state, table);
   const [hotSegments, coldSegments] = partition(table.segments, (segment) => isHot(hot, segment));
   const whollyHot = coldSegments.length === 0 ? hot : undefined;
@@ -35,6 +35,7 @@ export function storedRelation(table: Table, state: HotState, store: ObjectStore
   });
 
   function read(wanted: readonly ScanColumn[], condition: Expr): Plan {
+    onRead();
     const stored = new Map(wanted.map(({ column, index }) => [column, storedAt(index)]));
     const mayMatch = (segment: Segment): boolean =>
       verdictOf(condition, (column) => {

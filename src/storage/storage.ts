@@ -1,7 +1,8 @@
 // The data directory: its tables, and pinned views of them for queries.
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { memoized } from "../base/collections.ts";
+import { MortiseError } from "../base/errors.ts";
 import { Scratch } from "../base/scratch.ts";
 import { Engine } from "../engines/duckdb/engine.ts";
 import type { Session } from "../engines/duckdb/session.ts";
@@ -37,7 +38,7 @@ export class Storage {
   private readonly store: ObjectStore;
   private readonly versions: Versions;
   private readonly relations = memoized((state: HotState) =>
-    memoized((table: Table) => storedRelation(table, state, this.store)),
+    memoized((table: Table) => storedRelation(table, state, this.store, () => this.hot.use(table))),
   );
 
   private constructor(
@@ -69,7 +70,7 @@ export class Storage {
   static async open(options: StorageOptions): Promise<Storage> {
     const { directory, memoryBytes } = options;
     mkdirSync(directory, { recursive: true });
-    const database = new Database(directory);
+    const database = new Database(directory, () => refuseStrangers(directory));
     const scratch = new Scratch(join(directory, "scratch"));
     const engine = await Engine.open({ memoryBytes, spillDirectory: join(directory, "scratch", "spill") });
     const hotDatabase = await HotDatabase.open(engine, join(directory, "hot"), String(database.current("identity")));
@@ -88,11 +89,7 @@ export class Storage {
   /** Opens a transaction on `session`, which must stay open for as long as the snapshot is read. */
   async snapshot(session: Session): Promise<Snapshot> {
     const state = await this.hot.database.pin(session);
-    const relation = memoized((table: Table) => {
-      this.hot.use(table);
-      return this.relations(state)(table);
-    });
-    return { ...this.versions.lease(), relation };
+    return { ...this.versions.lease(), relation: this.relations(state) };
   }
 
   /** The share of a table's segments in an interval that are as fast as they will get, if it has any there. */
@@ -117,4 +114,16 @@ export class Storage {
     this.engine.close();
     this.database.close();
   }
+}
+
+/** Files in these folders that the catalog does not know are deleted, so a new catalog must find them empty. */
+function refuseStrangers(directory: string): void {
+  const taken = ["segments", "hot", "scratch", "results"]
+    .map((name) => join(directory, name))
+    .find((path) => existsSync(path) && readdirSync(path).length > 0);
+  if (!taken) return;
+  throw new MortiseError(
+    "CONFLICT",
+    `${taken} holds files, but there is no catalog beside it. Restore catalog.sqlite, or choose another --data-dir`,
+  );
 }

@@ -7,7 +7,6 @@ import type { Session } from "../engines/duckdb/session.ts";
 import { type Column, type Expr, newColumn } from "../plan/expr.ts";
 import { verdictOf } from "../plan/ranges.ts";
 import { TIME_COLUMN } from "../plan/relation.ts";
-import { sameType } from "../plan/types.ts";
 import type { Change, NewSegment, TableCatalog } from "./catalog.ts";
 import { segmentsToMerge } from "./merge-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
@@ -32,6 +31,7 @@ type Removal = Pick<Change, "removed" | "deletes">;
 export class Writes {
   readonly merger: Worker = new Worker((signal) => this.mergeOnce(signal));
   private readonly turns = new Turns();
+  private readonly examined = new WeakSet<Table>();
 
   constructor(
     private readonly engine: Engine,
@@ -113,9 +113,14 @@ export class Writes {
     const lease = this.versions.lease();
     try {
       for (const table of lease.tables.values()) {
+        if (this.examined.has(table)) continue;
+        // A merge that fails is tried again only after the next write, and keeps no other table waiting.
+        this.examined.add(table);
         const segments = segmentsToMerge(table);
-        if (segments && (await this.engine.using((session) => this.merge(session, table, segments), signal)))
-          return true;
+        if (!segments) continue;
+        this.merger.wake();
+        await this.engine.using((session) => this.merge(session, table, segments), signal);
+        return true;
       }
       return false;
     } finally {
@@ -123,21 +128,11 @@ export class Writes {
     }
   }
 
-  /** Segments merge only with those of the same field types, so that a merge converts nothing. */
-  private async merge(session: Session, table: Table, candidates: readonly Segment[]): Promise<boolean> {
-    const typeIn = (segment: Segment | undefined, id: number): Column["type"] | undefined => segment?.fields[id]?.type;
+  private async merge(session: Session, table: Table, segments: readonly Segment[]): Promise<void> {
     const wanted = table.columns.map((value) => {
-      const type =
-        typeIn(
-          candidates.findLast((segment) => segment.fields[value.id]),
-          value.id,
-        ) ?? value.type;
+      const type = segments[0]?.fields[value.id]?.type ?? value.type;
       return { name: value.name, column: newColumn(value.name, type), value };
     });
-    const segments = candidates.filter((segment) =>
-      wanted.every(({ column, value }) => sameType(typeIn(segment, value.id) ?? column.type, column.type)),
-    );
-    if (segments.length < 2) return false;
     const written = await this.writer.writeSegments(session, {
       plan: readSegments(this.store, segments, wanted),
       columns: wanted,
@@ -152,6 +147,5 @@ export class Writes {
         this.commit({ schema: table.schema, name: table.name, columns, added, replacesAll: false, ...removal });
       else await this.store.remove(added.map(({ key }) => key));
     });
-    return true;
   }
 }

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ErrorCategory, MortiseError } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
 import { forUser, log } from "../base/log.ts";
 import type { SqlType } from "../plan/types.ts";
 import type { Database } from "../storage/database.ts";
@@ -40,9 +41,11 @@ export interface Work {
 
 const USUAL_HOLD_MS = 1000;
 const LONGEST_HOLD_MS = 4000;
+const PRUNE_EVERY = 100;
 
 export class Tasks {
   private readonly running = new Map<string, { readonly work: Work; readonly ended: Promise<void> }>();
+  private started = 0;
 
   constructor(private readonly database: Database) {
     const interrupted = new MortiseError(
@@ -57,6 +60,7 @@ export class Tasks {
   start(description: TaskDescription, work: Work): Task {
     const task: Task = { ...description, id: `query-${randomUUID()}`, state: "RUNNING", created: Date.now() };
     this.save(task);
+    if (this.started++ % PRUNE_EVERY === 0) this.prune();
     const finish = (outcome: Partial<Task>): void =>
       this.save({ ...task, ...outcome, durationMs: Date.now() - task.created });
     const ended = work
@@ -76,8 +80,8 @@ export class Tasks {
   }
 
   /** The newest first. */
-  list(most = 1000): Task[] {
-    return this.select("true ORDER BY created DESC LIMIT ?", most);
+  list(): Task[] {
+    return this.select("true ORDER BY created DESC");
   }
 
   progress(task: Task): number {
@@ -116,6 +120,11 @@ export class Tasks {
   private select(condition: string, ...parameters: (string | number)[]): Task[] {
     const rows = this.database.all<{ content: string }>(`SELECT content FROM tasks WHERE ${condition}`, ...parameters);
     return rows.map((row) => JSON.parse(row.content));
+  }
+
+  private prune(): void {
+    const oldestKept = "SELECT created FROM tasks ORDER BY created DESC LIMIT 1 OFFSET ?";
+    this.database.run(`DELETE FROM tasks WHERE state <> 'RUNNING' AND created < (${oldestKept})`, limits.keptTasks - 1);
   }
 
   private save(task: Task): void {

@@ -1,8 +1,10 @@
 // Asynchronous statements, with their results in pages.
 import { text } from "node:stream/consumers";
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyReply } from "fastify";
+import { parse, stringify } from "lossless-json";
 import { z } from "zod";
-import { invalidInput, notFound } from "../../base/errors.ts";
+import { invalidInput, MortiseError, notFound } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
 import { validated } from "../../base/validate.ts";
 import { druidType } from "../../plan/druid-types.ts";
 import type { ResultFormat } from "../../query/encode.ts";
@@ -34,9 +36,10 @@ export function statementRoutes(app: FastifyInstance, { queries, tasks }: Servic
     return { ...statusOf(await queries.submit(request, { format: JSON.stringify(format) })), state: "ACCEPTED" };
   });
 
-  app.get<ById>("/druid/v2/sql/statements/:id", async ({ params: { id } }) => {
+  app.get<ById>("/druid/v2/sql/statements/:id", async ({ params: { id } }, reply) => {
     const task = found(id, await tasks.poll(id));
-    return { ...statusOf(task), result: task.state === "SUCCESS" ? await resultOf(task, queries.results) : undefined };
+    const result = task.state === "SUCCESS" ? await resultOf(task, queries.results) : undefined;
+    return sendExactJson(reply, { ...statusOf(task), result });
   });
 
   app.get<ById>("/druid/v2/sql/statements/:id/results", async ({ params: { id }, query }, reply) => {
@@ -70,25 +73,36 @@ function statusOf(task: Task): object {
   };
 }
 
+function pageRows({ result, options }: Task): number {
+  return Math.max(Number(options?.rowsPerPage ?? 1), Math.ceil((result?.rows ?? 0) / limits.resultPages));
+}
+
 function pageCount(task: Task): number {
-  return Math.max(
-    1,
-    Math.ceil((task.result?.rows ?? 0) / Number(task.options?.rowsPerPage ?? Number.POSITIVE_INFINITY)),
-  );
+  return task.kind === "ingestion" ? 1 : Math.max(1, Math.ceil((task.result?.rows ?? 0) / pageRows(task)));
 }
 
 function pageRange(task: Task, page: number): RowRange {
   if (page >= pageCount(task))
     throw invalidInput(`There is no page ${page}; the pages are 0 to ${pageCount(task) - 1}`);
   const rows = task.result?.rows ?? 0;
-  const size = Number(task.options?.rowsPerPage ?? rows);
+  const size = pageRows(task);
   return { from: page * size, to: Math.min(rows, (page + 1) * size) };
 }
 
-/** The first rows as arrays, or none if the result has expired. */
-export async function firstRows(task: Task, results: Results, count: number): Promise<unknown[][]> {
-  const body = await results.read(task, { name: "array" }, { from: 0, to: count }).catch(() => Buffer.from("[]"));
-  return JSON.parse(Buffer.isBuffer(body) ? body.toString() : await text(body));
+/** The first rows as arrays, or none if the result has expired. Send them with `sendExactJson`. */
+export async function firstRows(task: Task, results: Results, count: number): Promise<unknown[]> {
+  try {
+    const body = await results.read(task, { name: "array" }, { from: 0, to: count });
+    return parse(Buffer.isBuffer(body) ? body.toString() : await text(body)) as unknown[];
+  } catch (error) {
+    if (error instanceof MortiseError && error.category === "NOT_FOUND") return [];
+    throw error;
+  }
+}
+
+/** Keeps every digit of the numbers in `firstRows`. */
+export function sendExactJson(reply: FastifyReply, value: object): FastifyReply {
+  return reply.type("application/json").send(stringify(value));
 }
 
 async function resultOf(task: Task, results: Results): Promise<object> {

@@ -7,7 +7,7 @@ import { druidType } from "../../plan/druid-types.ts";
 import type { Task } from "../../tasks/tasks.ts";
 import type { Services } from "../services.ts";
 import { readSqlRequest } from "./request.ts";
-import { firstRows, SELECT_DATASOURCE } from "./statements.ts";
+import { firstRows, SELECT_DATASOURCE, sendExactJson } from "./statements.ts";
 
 type ById = { Params: { id: string } };
 
@@ -40,18 +40,18 @@ export function taskRoutes(app: FastifyInstance, { queries, tasks }: Services): 
     return { task: id, status: { ...statusOf(task), progress: tasks.progress(task) } };
   });
 
-  app.get<ById>("/druid/indexer/v1/task/:id/reports", async ({ params: { id } }) => {
+  app.get<ById>("/druid/indexer/v1/task/:id/reports", async ({ params: { id } }, reply) => {
     const task = found(id, await tasks.poll(id));
     const hasRows = task.kind === "statement" && task.state === "SUCCESS";
     const results = hasRows ? resultsOf(task, await firstRows(task, queries.results, REPORTED_ROWS)) : undefined;
     const counters = { 0: { 0: { sortProgress: { type: "sortProgress", progressDigest: tasks.progress(task) } } } };
-    return {
+    return sendExactJson(reply, {
       multiStageQuery: {
         type: "multiStageQuery",
         taskId: id,
         payload: { status: reportOf(task), stages: [], counters, results },
       },
-    };
+    });
   });
 
   app.post<ById>("/druid/indexer/v1/task/:id/shutdown", async ({ params: { id } }) => {

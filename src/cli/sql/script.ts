@@ -9,7 +9,7 @@ export interface ScriptStatement {
   readonly verb: string;
 }
 
-const piece = /(?<blank>\s+|--[^\n]*|\/\*[\s\S]*?\*\/)|\/\*[\s\S]*|'[^']*'?|"[^"]*"?|\w+|[\s\S]/g;
+const piece = /(?<blank>(?:\s+|--[^\n]*|\/\*[\s\S]*?\*\/)+)|\/\*[\s\S]*|'[^']*'?|"[^"]*"?|\w+|[\s\S]/g;
 
 /** `isClosed` says that no statement is still waiting for its semicolon. */
 export function splitScript(script: string): { statements: ScriptStatement[]; isClosed: boolean } {

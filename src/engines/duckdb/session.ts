@@ -6,6 +6,8 @@ const INTERRUPT_EVERY_MS = 5;
 
 /** One connection to the engine, running one statement at a time. Once `signal` aborts, each fails with its reason. */
 export class Session {
+  /** Gives the error to throw for one of the engine's whose cause is not known. */
+  explainUnknown: (error: Error) => Error = (error) => error;
   private unfinished: DuckDBResult | undefined;
 
   constructor(
@@ -72,7 +74,9 @@ export class Session {
     try {
       return await work();
     } catch (error) {
-      throw signal?.aborted ? signal.reason : explained(error);
+      if (signal?.aborted) throw signal.reason;
+      const known = explained(error);
+      throw known === error && error instanceof Error ? this.explainUnknown(error) : known;
     } finally {
       clearInterval(repeat);
       signal?.removeEventListener("abort", interrupt);

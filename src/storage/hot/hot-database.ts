@@ -1,7 +1,9 @@
-// The hot copy's DuckDB file: opening it, changing it one transaction at a time, and pinning a state of it.
-import { mkdirSync, rmSync } from "node:fs";
+// The hot copy's DuckDB file: changing it one transaction at a time, pinning a state of it, and throwing it away.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { present } from "../../base/errors.ts";
+import { sumOf } from "../../base/collections.ts";
+import { MortiseError, present } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import type { Engine } from "../../engines/duckdb/engine.ts";
 import { quotePath, quoteText } from "../../engines/duckdb/quote.ts";
@@ -11,48 +13,77 @@ import { EMPTY_STATE, HOT_DATABASE, type HotState, hotNames } from "./state.ts";
 /** A hot copy of another format is thrown away and built again. */
 const FORMAT = 1;
 const STATE = quotePath(hotNames.state);
+const HOT_COPY_DAMAGED = "HotCopyDamaged";
+
+interface HotFile {
+  readonly name: string;
+  isDamaged: boolean;
+}
+
+/** Runs `read` again if it met a damaged hot copy. By then that copy is out of use, and the segments answer. */
+export function despiteHotDamage<T>(read: () => Promise<T>): Promise<T> {
+  return read().catch((error) => {
+    if (error instanceof MortiseError && error.code === HOT_COPY_DAMAGED) return read();
+    throw error;
+  });
+}
 
 export class HotDatabase {
+  state: HotState = EMPTY_STATE;
+  /** Called when the file is found damaged. Until `discard`, it counts as empty. */
+  onDamage: () => void = () => {};
+  /** Each file has a name of its own, since readers may hold a discarded one open while the next is built. */
+  private file: HotFile | undefined;
   /** A transaction that began a moment ago may see an older state than the newest, or one still being committed. */
   private readonly recent = new Map<number, HotState>();
   private pinning = 0;
+  private generation = 0;
 
   private constructor(
     private readonly engine: Engine,
-    public state: HotState,
-  ) {
-    this.recent.set(state.generation, state);
-  }
+    private readonly directory: string,
+    private readonly stamp: string,
+  ) {}
 
   /** `identity` ties the file to one catalog, whose ids mean nothing to another. */
   static async open(engine: Engine, directory: string, identity: string): Promise<HotDatabase> {
-    const stamp = quoteText(`${FORMAT} ${identity}`);
-    const attach = (): Promise<HotState> =>
-      engine.using(async (session) => {
-        mkdirSync(directory, { recursive: true });
-        const [row] = await session.rows<[string]>(`
-          ATTACH ${quoteText(join(directory, "hot.duckdb"))} AS ${HOT_DATABASE} (STORAGE_VERSION 'latest');
-          CREATE TABLE IF NOT EXISTS ${STATE} AS
-            SELECT ${stamp} AS stamp, 0 AS generation, ${quoteText(JSON.stringify(EMPTY_STATE))} AS content;
-          SELECT content FROM ${STATE} WHERE stamp = ${stamp}`);
-        return JSON.parse(present(row)[0]);
-      });
+    const database = new HotDatabase(engine, directory, quoteText(`${FORMAT} ${identity}`));
     try {
-      return new HotDatabase(engine, await attach());
+      mkdirSync(directory, { recursive: true });
+      const name = readdirSync(directory).find((each) => each.endsWith(".duckdb"));
+      if (name) await database.attach(name);
     } catch (error) {
-      log.warn({ err: error }, "the hot copy cannot be used, and is built again");
-      await engine.using((session) => session.execute(`DETACH DATABASE IF EXISTS ${HOT_DATABASE}`));
-      rmSync(directory, { recursive: true, force: true });
-      return new HotDatabase(engine, await attach());
+      log.warn({ cause: String(error) }, "the hot copy cannot be used, and is built again");
+      await database.discard();
     }
+    return database;
+  }
+
+  get isDamaged(): boolean {
+    return this.file?.isDamaged ?? false;
+  }
+
+  /** What it takes on disk, with its log and its free blocks. */
+  diskBytes(): number {
+    const sizeOf = (name: string): number => statSync(join(this.directory, name), { throwIfNoEntry: false })?.size ?? 0;
+    return this.file ? sumOf([this.file.name, `${this.file.name}.wal`], sizeOf) : 0;
   }
 
   /** Opens a transaction on `session`, and gives the state that it sees. BEGIN alone would pin nothing. */
   async pin(session: Session): Promise<HotState> {
+    const { file } = this;
+    if (!file || file.isDamaged) return EMPTY_STATE;
     this.pinning += 1;
     try {
       const [row] = await session.rows<[number]>(`BEGIN; SELECT generation FROM ${STATE}`);
+      this.watch(session, file);
       return present(this.recent.get(present(row)[0]));
+    } catch (error) {
+      session.signal?.throwIfAborted();
+      // Running out of memory says nothing about the file.
+      if (!(error instanceof MortiseError)) this.giveUp(file, error);
+      await session.execute("ROLLBACK");
+      return EMPTY_STATE;
     } finally {
       this.pinning -= 1;
     }
@@ -60,9 +91,14 @@ export class HotDatabase {
 
   /** Callers take turns. `work` changes the tables and says what they then hold. */
   async change(work: (session: Session, state: HotState) => Promise<HotState>, signal: AbortSignal): Promise<void> {
+    if (!this.file) {
+      await this.discard();
+      await this.attach(`${randomUUID()}.duckdb`);
+    }
     await this.engine.using(async (session) => {
+      this.watch(session, present(this.file));
       await session.execute("BEGIN");
-      const next = { ...(await work(session, this.state)), generation: this.state.generation + 1 };
+      const next = { ...(await work(session, this.state)), generation: ++this.generation };
       await session.execute(
         `UPDATE ${STATE} SET generation = ${next.generation}, content = ${quoteText(JSON.stringify(next))}`,
       );
@@ -78,5 +114,49 @@ export class HotDatabase {
     await this.engine
       .using((session) => session.execute(`CHECKPOINT ${HOT_DATABASE}`), signal)
       .catch((error) => log.debug({ err: error }, "checkpoint skipped"));
+  }
+
+  /** Takes its turn like `change`. Transactions that have pinned the file go on reading it. */
+  async discard(): Promise<void> {
+    this.file = undefined;
+    this.state = EMPTY_STATE;
+    try {
+      await this.engine.using((session) => session.execute(`DETACH DATABASE IF EXISTS ${HOT_DATABASE}`));
+      rmSync(this.directory, { recursive: true, force: true });
+    } catch (error) {
+      log.warn({ cause: String(error) }, "the old hot copy could not be removed");
+    }
+  }
+
+  private watch(session: Session, file: HotFile): void {
+    session.explainUnknown = (cause) => {
+      if (!cause.message.startsWith("Data Corruption Error") && !cause.message.includes(file.name)) return cause;
+      this.giveUp(file, cause);
+      const message = "The hot copy was damaged and is being built again. No data is lost; run the statement again";
+      return new MortiseError("RUNTIME_FAILURE", message, { code: HOT_COPY_DAMAGED, cause });
+    };
+  }
+
+  private giveUp(file: HotFile, cause: unknown): void {
+    if (file.isDamaged || file !== this.file) return;
+    log.warn({ cause: String(cause) }, "the hot copy is damaged, and is built again");
+    file.isDamaged = true;
+    this.onDamage();
+  }
+
+  private async attach(name: string): Promise<void> {
+    mkdirSync(this.directory, { recursive: true });
+    const empty = { ...EMPTY_STATE, generation: ++this.generation };
+    const [row] = await this.engine.using((session) =>
+      session.rows<[string]>(`
+        ATTACH ${quoteText(join(this.directory, name))} AS ${HOT_DATABASE} (STORAGE_VERSION 'latest');
+        CREATE TABLE IF NOT EXISTS ${STATE} AS SELECT
+          ${this.stamp} AS stamp, ${empty.generation} AS generation, ${quoteText(JSON.stringify(empty))} AS content;
+        SELECT content FROM ${STATE} WHERE stamp = ${this.stamp}`),
+    );
+    this.state = JSON.parse(present(row)[0]);
+    this.generation = this.state.generation;
+    this.recent.set(this.generation, this.state);
+    this.file = { name, isDamaged: false };
   }
 }
