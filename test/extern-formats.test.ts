@@ -31,3 +31,64 @@ test("gzipped and plain downloads load into one table", async () => {
   await sql(`INSERT INTO t SELECT TIME_PARSE(t) AS __time FROM ${input} PARTITIONED BY DAY`);
   expect(await sql("SELECT __time, COUNT(*) FROM t GROUP BY 1")).toEqual([["2024-01-02T03:04:05.000Z", 2]]);
 });
+
+const csv = { type: "csv", findColumnsFromHeader: true };
+
+test.each([
+  ["an array", '[{"a":1},\n{"a":2}]'],
+  ["objects of several lines", '{\n "a": 1\n}\n{\n "a": 2\n}'],
+  ["a byte-order mark and CRLF", '\ufeff{"a":1}\r\n{"a":2}\r\n'],
+])("JSON as %s", async (_, content) => {
+  const { read } = await serverWithFiles();
+  expect(await read(content, json, "a BIGINT")).toEqual([[1], [2]]);
+});
+
+test.each([
+  ["plain", csv, 'b,a\n"x\ny",1\n,2\n'],
+  ["gzipped", csv, gzipSync('b,a\n"x\ny",1\n,2')],
+  ["a byte-order mark and CRLF", csv, '\ufeff"b",a\r\n"x\ny",1\r\n,2'],
+  ["mixed line endings", csv, 'b,a\r\n"x\ny",1\n,2\r\n'],
+  ["blank rows", csv, '\n,\nb, a\n"x\ny",1\n  \n,\n"",2\n\n'],
+  ["a line break in the header", csv, 'b,a,"c\nd"\r\n"x\ny",1,\r\n,2,\r\n'],
+  ["a title", { ...csv, skipHeaderRows: 2, delimiter: ";" }, 'The 5" report\n\nb;a\n"x\ny";1\n;2\n'],
+  ["no header", { type: "csv", columns: ["b", "a"] }, '"x\ny",1\r\n,2\r\n'],
+  ["a skipped header", { type: "csv", columns: ["b", "a"], skipHeaderRows: 1 }, 'one\n"x\ny",1\n,2\n'],
+])("CSV: %s", async (_, format, content) => {
+  const { read } = await serverWithFiles();
+  expect(await read(content, format, "a BIGINT, b VARCHAR")).toEqual([
+    [1, "x\ny"],
+    [2, null],
+  ]);
+});
+
+test("inline TSV keeps quotes and splits lists, with columns as a third argument", async () => {
+  const { sql } = await serverWithFiles();
+  const source = JSON.stringify({ type: "inline", data: '"q\t1|2' });
+  const format = '{"type":"tsv","columns":["a","l"],"listDelimiter":"|"}';
+  const columns = '[{"name":"a","type":"string"},{"name":"l","type":"ARRAY<LONG>"}]';
+  expect(await sql(`SELECT * FROM TABLE(EXTERN('${source}', '${format}', '${columns}'))`)).toEqual([['"q', "[1,2]"]]);
+});
+
+test("Parquet keeps its own types, or converts to those declared", async () => {
+  const { read, from, sql, parquet } = await serverWithFiles();
+  const file = await parquet(`SELECT 7::TINYINT AS i, 12345678901234567.89 AS d, DATE '2024-02-29' AS day,
+    TIMESTAMP '2024-01-01 00:00:00.000123' AS t, {"x y": 1, z: ['a']} AS s, MAP {'k': 1} AS m, 'hi'::BLOB AS b`);
+  await sql(`INSERT INTO t SELECT * FROM ${from(gzipSync(file), { type: "parquet" })} PARTITIONED BY ALL`);
+  expect(await sql('SELECT i, CAST(d AS VARCHAR), CAST("day" AS VARCHAR), CAST(s AS VARCHAR), m, b FROM t')).toEqual([
+    [7, "12345678901234567.89", "2024-02-29", '{"x y":1,"z":["a"]}', '{"k":1}', "aGk="],
+  ]);
+  expect(await read(file, { type: "parquet", binaryAsString: true }, "i VARCHAR, t BIGINT, b VARCHAR")).toEqual([
+    ["7", 1704067200000, "hi"],
+  ]);
+  await expect(read(file, { type: "parquet" }, '"I" BIGINT')).rejects.toThrow("input: it has no column 'I'");
+  await expect(read(file, { type: "parquet" }, "m BIGINT")).rejects.toThrow(`input, row 1: '{k=1}' in the column 'm'`);
+  await expect(read(file.subarray(0, -9), { type: "parquet" })).rejects.toThrow("damaged or cut short");
+});
+
+test("an option that is not built is refused by name", async () => {
+  const { read } = await serverWithFiles();
+  const flattenSpec = { fields: [{ type: "path", name: "a", expr: "$.b" }] };
+  await expect(read("{}", { ...json, flattenSpec }, "a BIGINT")).rejects.toThrow("The option 'flattenSpec'");
+  await expect(read("{}", { type: "orc" }, "a BIGINT")).rejects.toThrow("The input format 'orc' is not supported");
+  expect(await read("{}", { ...json, flattenSpec: null, featureSpec: {} }, "a BIGINT")).toEqual([[null]]);
+});

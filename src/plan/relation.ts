@@ -79,8 +79,8 @@ export type TextSource = {
 } & (
   | {
       readonly kind: "json";
-      /** One array of objects, instead of an object on each line. */
-      readonly isArray: boolean;
+      /** An object on each line, one array of objects, or objects of several lines each. */
+      readonly layout: "lines" | "array" | "objects";
       /** A `raw` key's value stays JSON, so that a string keeps its quotes. */
       readonly keys: readonly { readonly name: string; readonly raw: boolean }[];
     }
@@ -89,7 +89,6 @@ export type TextSource = {
       readonly kind: "delimited";
       readonly delimiter: string;
       readonly quoted: boolean;
-      readonly skipLines: number;
       readonly hasHeader: boolean;
       readonly width: number;
     }

@@ -5,6 +5,7 @@ import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
 import { optimize } from "../optimizer/optimize.ts";
 import { Scope } from "../plan/bind/scope.ts";
+import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Relation } from "../plan/relation.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
@@ -20,6 +21,10 @@ export interface QueryRequest {
   readonly sql: string;
   readonly context?: Readonly<Record<string, unknown>>;
   readonly parameters?: readonly Parameter[];
+  /** Stands for the statement's EXTERN. The execution disposes of it. */
+  readonly upload?: ExternalInput;
+  /** The write fails if its table exists. */
+  readonly createsTable?: boolean;
 }
 
 export interface Environment {
@@ -48,11 +53,10 @@ export class Execution {
   private readonly inputs = new Map<TableFunction, ExternalInput>();
   private timer: NodeJS.Timeout | undefined;
   private held: { readonly session: Session; snapshot?: Snapshot } | undefined;
-  private prepared: Plan | undefined;
 
   constructor(
     private readonly environment: Environment,
-    private readonly request: QueryRequest,
+    readonly request: QueryRequest,
   ) {
     this.script = parse(request.sql, druid);
     this.statement = this.script.statement;
@@ -88,7 +92,7 @@ export class Execution {
       const locate = (error: unknown): never => {
         throw withPlace(error, call.at);
       };
-      const input = this.inputs.get(call) ?? (await openInput(call, this.signal).catch(locate));
+      const input = this.inputs.get(call) ?? this.request.upload ?? (await openInput(call, this.signal).catch(locate));
       this.inputs.set(call, input);
       inputs.set(call, input.relation);
     }
@@ -108,7 +112,6 @@ export class Execution {
   /** Fetches the external inputs, then optimizes a bound plan and lowers it. */
   async prepare(bound: Plan): Promise<{ readonly optimized: Plan; readonly lowered: Plan }> {
     for (const input of this.inputs.values()) await input.fetch();
-    this.prepared = bound;
     const optimized = this.settings.optimize ? optimize(bound, (rule) => this.rules.push(rule)) : bound;
     return { optimized, lowered: lower(optimized) };
   }
@@ -116,12 +119,20 @@ export class Execution {
   /** What to report for a failure. The engine reads its input too fast to know a bad row's place, so that is found now. */
   async causeOf(error: unknown): Promise<unknown> {
     if (this.signal.aborted) return this.signal.reason;
-    if (!this.prepared) return error;
     for (const input of this.inputs.values()) {
-      const fault = await input.diagnose(error, this.prepared);
+      const fault = await input.diagnose(error);
       if (fault) return fault;
     }
     return error;
+  }
+
+  /** The input row that the first row of a bound plan comes from, if there is one. */
+  async trace(plan: Plan, column: Column): ReturnType<ExternalInput["trace"]> {
+    for (const input of this.inputs.values()) {
+      const found = await input.trace(plan, column);
+      if (found) return found;
+    }
+    return undefined;
   }
 
   async close(): Promise<void> {

@@ -26,15 +26,27 @@ function fileArguments({ files, gzipped }: TextSource): string {
   return `${quoteFiles(files)}, hive_partitioning = false, compression = '${gzipped ? "gzip" : "uncompressed"}'`;
 }
 
-function printJson(source: TextSource & { kind: "json" }): string {
-  const { keys, isArray } = source;
-  const format = isArray ? "array" : "newline_delimited";
-  const options = `${fileArguments(source)}, format = '${format}', maximum_object_size = ${limits.inputRowBytes}`;
+type JsonSource = TextSource & { kind: "json" };
+
+const jsonFormats = { lines: "newline_delimited", array: "array", objects: "unstructured" } as const;
+
+function jsonArguments(source: JsonSource): string {
+  return `${fileArguments(source)}, format = '${jsonFormats[source.layout]}', maximum_object_size = ${limits.inputRowBytes}`;
+}
+
+/** The rows whole, in a field named `object`. */
+export function printJsonObjects(source: JsonSource): string {
+  const object = "CASE WHEN starts_with(json, '{') THEN json ELSE error('A row is not an object') END";
+  return `(SELECT ${object} AS object FROM read_json_objects(${jsonArguments(source)}))`;
+}
+
+function printJson(source: JsonSource): string {
+  const { keys } = source;
   const folded = new Set(keys.map(({ name }) => name.toLowerCase()));
-  if (folded.size === keys.length && keys.length > 0 && keys.every(({ name }) => /^[^\0]+$/.test(name))) {
+  if (folded.size === keys.length && keys.every(({ name }) => /^[^\0]+$/.test(name))) {
     const columns = keys.map(({ name, raw }) => `${quoteName(name)}: '${raw ? "JSON" : "VARCHAR"}'`);
     const fields = keys.map(({ name }, place) => `${quoteName(name)}::VARCHAR AS ${textField(place)}`);
-    return `SELECT ${fields.join(", ")} FROM read_json(${options}, records = true, columns = {${columns.join(", ")}})`;
+    return `SELECT ${fields.join(", ")} FROM read_json(${jsonArguments(source)}, records = true, columns = {${columns.join(", ")}})`;
   }
   // The reader above cannot be given both `a` and `A`, nor an empty name. This way parses each line twice.
   const pointers = keys.map(({ name }) => quoteText(`/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`));
@@ -42,9 +54,8 @@ function printJson(source: TextSource & { kind: "json" }): string {
     const value = `parts[${place + 1}]`;
     return `${raw ? `NULLIF(${value}::VARCHAR, 'null')` : `${value} ->> '$'`} AS ${textField(place)}`;
   });
-  const object = "CASE WHEN starts_with(json, '{') THEN json ELSE error('A row is not an object') END";
-  const parts = `json_extract(${object}, [${pointers.join(", ")}]::VARCHAR[])`;
-  return `SELECT ${["parts", ...fields].join(", ")} FROM (SELECT ${parts} AS parts FROM read_json_objects(${options}))`;
+  const parts = `json_extract(object, [${pointers.join(", ")}])`;
+  return `SELECT ${fields.join(", ")} FROM (SELECT ${parts} AS parts FROM ${printJsonObjects(source)})`;
 }
 
 function printDelimited(source: TextSource & { kind: "delimited" }): string {
@@ -54,7 +65,7 @@ function printDelimited(source: TextSource & { kind: "delimited" }): string {
     fileArguments(source),
     "auto_detect = false, strict_mode = true",
     `delim = ${quoteText(source.delimiter)}, quote = ${quote}, escape = ${quote}`,
-    `skip = ${source.skipLines}, header = ${source.hasHeader}, max_line_size = ${limits.inputRowBytes}`,
+    `header = ${source.hasHeader}, max_line_size = ${limits.inputRowBytes}`,
     // The default is 16 times the longest line, for each thread.
     `buffer_size = ${limits.inputRowBytes}`,
     `columns = {${fields.map((field) => `${field}: 'VARCHAR'`).join(", ")}}`,

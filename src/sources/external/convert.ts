@@ -13,6 +13,7 @@ const JSON_ELEMENTS = primitive(
   TEXTS,
   `CASE WHEN starts_with($0, '[') THEN from_json($0, '["VARCHAR"]') WHEN $0 IS NOT NULL THEN [$0 ->> '$'] END`,
 );
+const CONTAINS = primitive("contains", BOOLEAN, "contains($0, $1)");
 const SPLIT = primitive("split", TEXTS, "string_split($0, $1)");
 const CAST_ELEMENTS = primitive("try_cast", TEXTS, "TRY_CAST($0 AS $T)");
 const LOST_ELEMENTS = primitive("lost_elements", BOOLEAN, "(list_count($0) > list_count($1))");
@@ -32,6 +33,12 @@ export function converted(value: Expr, to: SqlType): Conversion {
 /** The elements of a JSON array as text. Any other value is an array of one. */
 export function jsonElements(json: Expr): Expr {
   return call(JSON_ELEMENTS, json);
+}
+
+/** For a text column of a format that has lists. */
+export function singleValue(value: Expr, listDelimiter: string): Conversion {
+  const fault = "is a list; declare the column VARCHAR ARRAY, and use ARRAY_TO_MV for multi-value text";
+  return { value, isBad: call(CONTAINS, value, text(listDelimiter)), fault };
 }
 
 export function splitList(list: Expr, delimiter: string): Expr {

@@ -1,40 +1,57 @@
 // EXTERN: an input source and an input format, as a relation.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { invalidInput, unsupported } from "../../base/errors.ts";
+import { invalidInput } from "../../base/errors.ts";
 import type { Storage } from "../../storage/storage.ts";
+import { checkDelimitedFormat, openDelimited } from "./delimited.ts";
 import { checkedUrls, download } from "./download.ts";
-import { fileRelation } from "./file-relation.ts";
+import { fileInput } from "./file-input.ts";
 import type { OpenInput } from "./input.ts";
-import { openJson } from "./json.ts";
+import { JsonFile } from "./json.ts";
 import { type LocalAccess, localFiles } from "./local-files.ts";
-import type { InputFile, OpenedFile } from "./opened-file.ts";
-import { readSpec, type SourceSpec } from "./spec.ts";
-import { TextFile, type Workspace } from "./text-file.ts";
+import type { InputColumn, InputFile, OpenedFile } from "./opened-file.ts";
+import { ParquetFile, parquetColumns } from "./parquet.ts";
+import { type FormatSpec, readSpec, type SourceSpec } from "./spec.ts";
+import { TextFile } from "./text-file.ts";
+import { Workspace } from "./workspace.ts";
 
-export function externOpener({ scratch }: Storage, access: LocalAccess): OpenInput {
+export function externOpener(storage: Storage, access: LocalAccess): OpenInput {
   return async (call, signal) => {
     const { source, format, columns } = readSpec(call);
-    if (!columns) throw invalidInput("EXTERN needs its columns: add EXTEND (name TYPE, ...)");
-    if (format.type !== "json") throw unsupported(`The input format '${format.type}' is not supported`);
+    if (format.type === "csv" || format.type === "tsv") checkDelimitedFormat(format);
     const fetchFiles = await locate(source, access);
-    const directory = await scratch.create();
-    const workspace = { directory: directory.path, signal };
-    let files: OpenedFile[] | undefined;
-    return {
-      relation: fileRelation(columns, () => files ?? []),
-      async fetch(): Promise<void> {
-        if (files) return;
-        const opened = [];
-        for (const file of await fetchFiles(workspace)) {
-          opened.push(await openJson(await TextFile.open(file, workspace), columns));
-        }
-        files = opened;
-      },
-      diagnose: async () => undefined,
-      dispose: directory.remove,
-    };
+    const workspace = await Workspace.create(storage, signal);
+    async function eachFile<T>(open: (file: TextFile) => Promise<T>): Promise<T[]> {
+      const opened: T[] = [];
+      for (const file of await fetchFiles(workspace)) opened.push(await open(await TextFile.open(file, workspace)));
+      return opened;
+    }
+    try {
+      if (format.type === "parquet") {
+        const openAll = (): Promise<ParquetFile[]> => eachFile((file) => ParquetFile.open(file, workspace, format));
+        // Without a list of columns, nothing can be bound until the files are here.
+        const early = columns ? undefined : await openAll();
+        const known = columns ?? parquetColumns(early ?? []);
+        return fileInput(known, workspace, async () => (early ?? (await openAll())).map((file) => file.opened(known)));
+      }
+      if (!columns) throw invalidInput("EXTERN needs its columns: add EXTEND (name TYPE, ...)");
+      return fileInput(columns, workspace, () => eachFile((file) => openText(file, format, columns)));
+    } catch (error) {
+      await workspace.remove();
+      throw error;
+    }
   };
+}
+
+async function openText(
+  file: TextFile,
+  format: Exclude<FormatSpec, { type: "parquet" }>,
+  columns: readonly InputColumn[],
+): Promise<OpenedFile> {
+  if (format.type !== "json") return openDelimited(file, format, columns);
+  const json = await JsonFile.open(file);
+  await json.checkDeclared(columns);
+  return json.opened(columns);
 }
 
 /** Refuses what may not be read now, and gives the slow part for later. */

@@ -1,10 +1,11 @@
 // Opened files as the rows of one relation.
 import { groupBy, sumOf } from "../../base/collections.ts";
-import { type Column, newColumn, nullOf, text } from "../../plan/expr.ts";
+import { type Column, newColumn, text } from "../../plan/expr.ts";
 import { failure, when } from "../../plan/functions/logic.ts";
-import { computed, type Plan, project, type Read, type ScanColumn, unionAll } from "../../plan/plan.ts";
-import type { Relation } from "../../plan/relation.ts";
-import { BAD_ROW, type InputColumn, type OpenedFile } from "./opened-file.ts";
+import { computed, type Plan, type Project, project, type Read, type ScanColumn, unionAll } from "../../plan/plan.ts";
+import { parquetFields, type Relation } from "../../plan/relation.ts";
+import { BIGINT } from "../../plan/types.ts";
+import { BAD_ROW, type Field, type InputColumn, type OpenedFile } from "./opened-file.ts";
 
 /** `files` is empty until the input has been fetched. */
 export function fileRelation(columns: readonly InputColumn[], files: () => readonly OpenedFile[]): Relation {
@@ -20,15 +21,8 @@ export function fileRelation(columns: readonly InputColumn[], files: () => reado
       const branches = [...layouts.values()].map((alike) => {
         const first = alike[0] as OpenedFile;
         const source = { ...first.source, files: alike.flatMap((file) => file.source.files) };
-        const { read, values } = readFields({ ...first, source }, wanted);
-        const items = wanted.map(({ column, index }, place) => {
-          const stored = values[place];
-          if (!stored) return computed(column.name, nullOf(column.type));
-          const { value, isBad, fault } = first.convert(stored, columns[index] as InputColumn);
-          const refusal = failure(BAD_ROW, text(`A value of the column '${column.name}' ${fault}`), column.type);
-          return computed(column.name, isBad ? when(isBad, refusal, value) : value);
-        });
-        return { input: project(read, items), columns: items.map(({ column }) => column) };
+        const input = convertedRows(readFields({ ...first, source }, wanted), columns);
+        return { input, columns: input.items.map(({ column }) => column) };
       });
       return unionAll(
         wanted.map(({ column }) => column),
@@ -38,15 +32,40 @@ export function fileRelation(columns: readonly InputColumn[], files: () => reado
   };
 }
 
-/** The fields behind some columns, as the file holds them. */
-export function readFields(
-  { source, fields }: OpenedFile,
-  wanted: readonly Pick<ScanColumn, "index">[],
-): { readonly read: Read; readonly values: readonly (Column | undefined)[] } {
-  const values = wanted.map(({ index }) => {
-    const field = fields[index];
-    return field && newColumn(field.name, field.type);
+/** Some of an input's columns as a file holds them. */
+export interface FieldRows {
+  readonly read: Read;
+  readonly fields: readonly { readonly index: number; readonly field: Field; readonly stored: Column }[];
+}
+
+export function readFields({ source, fields }: OpenedFile, wanted: readonly { index: number }[]): FieldRows {
+  const found = wanted.map(({ index }) => {
+    const field = fields[index] as Field;
+    return { index, field, stored: newColumn(field.name, field.type) };
   });
-  const columns = values.flatMap((column) => (column ? [{ column, field: column.name }] : []));
-  return { read: { kind: "read", source, columns }, values };
+  const columns = found.map(({ stored }) => ({ column: stored, field: stored.name }));
+  return { read: { kind: "read", source, columns }, fields: found };
+}
+
+/** Adds each row's number in its file, from 0. */
+export function numbered({ read, fields }: FieldRows): FieldRows & { readonly position: Column } {
+  const position = newColumn("position", BIGINT);
+  const source = read.source.kind === "json" || read.source.kind === "delimited" ? { numbered: true } : {};
+  const columns = [...read.columns, { column: position, field: parquetFields.position }];
+  return { read: { ...read, source: { ...read.source, ...source }, columns }, fields, position };
+}
+
+/** A value that does not convert fails the query, with `badValueMessage`. */
+export function convertedRows({ read, fields }: FieldRows, columns: readonly InputColumn[]): Project {
+  const items = fields.map(({ index, field, stored }) => {
+    const column = columns[index] as InputColumn;
+    const { value, isBad } = field.convert(stored);
+    const refusal = failure(BAD_ROW, text(badValueMessage(column)), value.type);
+    return computed(column.name, isBad ? when(isBad, refusal, value) : value);
+  });
+  return project(read, items);
+}
+
+export function badValueMessage({ name }: InputColumn): string {
+  return `A value does not fit the column '${name}'`;
 }

@@ -1,5 +1,6 @@
 // Files from outside, as a relation for one statement.
 import type { MortiseError } from "../../base/errors.ts";
+import type { Column } from "../../plan/expr.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { Relation } from "../../plan/relation.ts";
 import type { TableFunction } from "../../sql/syntax.ts";
@@ -9,8 +10,10 @@ export interface ExternalInput {
   readonly relation: Relation;
   /** Downloads or locates the files. */
   fetch(): Promise<void>;
-  /** After running `plan` has failed with `error`: the file, line and value at fault, if this input was the cause. */
-  diagnose(error: unknown, plan: Plan): Promise<MortiseError | undefined>;
+  /** After a statement has failed with `error`: the file, line and value at fault, if this input was the cause. */
+  diagnose(error: unknown): Promise<MortiseError | undefined>;
+  /** Where the first row of a bound plan comes from, and the values behind its `column`, if that is one row of this input. */
+  trace(plan: Plan, column: Column): Promise<{ readonly place: string; readonly values: string } | undefined>;
   /** Removes whatever was downloaded. */
   dispose(): Promise<void>;
 }

@@ -19,6 +19,8 @@ export interface InputColumn {
 export interface Field {
   readonly name: string;
   readonly type: SqlType;
+  /** From the field's value to its column's. Fields whose other properties are equal convert alike. */
+  convert(value: Expr): Conversion;
 }
 
 export interface Conversion {
@@ -33,15 +35,13 @@ export interface OpenedFile {
   readonly label: string;
   /** Reads this file alone. */
   readonly source: Exclude<Source, { kind: "table" }>;
-  /** For each of the input's columns. One that the file lacks is NULL. */
-  readonly fields: readonly (Field | undefined)[];
+  /** For each of the input's columns. */
+  readonly fields: readonly Field[];
   readonly estimatedRows: number;
-  /** From a field's value to its column's. It is the same for all the files of an input. */
-  convert(value: Expr, column: InputColumn): Conversion;
   /** Such as "line 7", for a row counted from 0. */
   placeOf(row: number): Promise<string>;
   /** Reads the whole file slowly, and throws at the first thing that the engine's reader would refuse. */
-  check(): Promise<void>;
+  check(engineMessage: string): Promise<void>;
 }
 
 export const BAD_ROW = "CannotParseExternalData";

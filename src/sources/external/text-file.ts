@@ -7,14 +7,10 @@ import { join } from "node:path";
 import { pipeline as connect } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
+import type { MortiseError } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { badInput, excerpt, type InputFile } from "./opened-file.ts";
-
-/** What one statement's reading of files may use. */
-export interface Workspace {
-  readonly directory: string;
-  readonly signal: AbortSignal;
-}
+import type { Workspace } from "./workspace.ts";
 
 const HEAD_BYTES = 256 * 1024;
 const TYPICAL_GZIP_RATIO = 6;
@@ -55,14 +51,14 @@ export class TextFile {
     }
   }
 
-  /** The first few hundred kilobytes. */
-  async head(): Promise<Buffer> {
+  /** The first `least` bytes or somewhat more. */
+  async head(least = HEAD_BYTES): Promise<Buffer> {
     const chunks: Buffer[] = [];
     let length = 0;
     for await (const chunk of this.bytes()) {
       chunks.push(chunk);
       length += chunk.length;
-      if (length >= HEAD_BYTES) break;
+      if (length >= least) break;
     }
     return Buffer.concat(chunks);
   }
@@ -90,8 +86,7 @@ export class TextFile {
       if (!isUtf8(bytes)) {
         const raw = bytes.toString("latin1").split("\n");
         const bad = raw.findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
-        const fault = `${excerpt(lines[bad] ?? "")} is not UTF-8; save the file as UTF-8, or use mortise load --encoding`;
-        throw badInput(this.label, `line ${linesBefore + bad + 1}`, fault);
+        throw this.notUtf8(linesBefore + bad + 1, lines[bad] ?? "");
       }
       linesBefore += lines.length;
       return lines;
@@ -99,8 +94,7 @@ export class TextFile {
     for await (const chunk of this.bytes()) {
       const end = chunk.lastIndexOf(NEWLINE);
       if (unfinishedBytes + (end < 0 ? chunk.length : chunk.indexOf(NEWLINE)) > limits.inputRowBytes) {
-        const fault = `the line is longer than the limit of ${limits.inputRowBytes / 2 ** 20} MiB`;
-        throw badInput(this.label, `line ${linesBefore + 1}`, fault);
+        throw this.tooLong(linesBefore + 1);
       }
       if (end >= 0) {
         yield decode(Buffer.concat([...unfinished, chunk.subarray(0, end)]));
@@ -110,6 +104,19 @@ export class TextFile {
       unfinishedBytes += chunk.length - end - 1;
     }
     if (unfinishedBytes > 0) yield decode(Buffer.concat(unfinished));
+  }
+
+  notUtf8(line: number, text: string): MortiseError {
+    const advice = "save the file as UTF-8, or use mortise load --encoding windows-1252 (or the one that it has)";
+    return badInput(this.label, `line ${line}`, `${excerpt(text)} is not UTF-8; ${advice}`);
+  }
+
+  tooLong(line: number): MortiseError {
+    return badInput(
+      this.label,
+      `line ${line}`,
+      `the row is longer than the limit of ${limits.inputRowBytes / 2 ** 20} MiB`,
+    );
   }
 
   /** A file of the same name in the workspace, with other content. */

@@ -1,0 +1,76 @@
+// The records of a CSV or TSV file, each with its line.
+import { finished } from "node:stream/promises";
+import { CsvError, parse } from "csv-parse";
+import { limits } from "../../base/limits.ts";
+import { badInput } from "./opened-file.ts";
+import type { TextFile } from "./text-file.ts";
+
+export interface Dialect {
+  readonly delimiter: string;
+  readonly quoted: boolean;
+  /** Lines at the start that are no part of the table. */
+  readonly skipLines: number;
+}
+
+export interface DelimitedRecord {
+  /** Where it starts. */
+  readonly line: number;
+  readonly cells: readonly string[];
+  /** As written, with the first character of its line ending. */
+  readonly raw: string;
+}
+
+export function isBlank({ cells }: DelimitedRecord): boolean {
+  return cells.length === 1 ? cells.join().trim() === "" : cells.every((cell) => cell === "");
+}
+
+export async function* delimitedRecords(file: TextFile, dialect: Dialect): AsyncGenerator<DelimitedRecord> {
+  let line = dialect.skipLines + 1;
+  const parsed: DelimitedRecord[] = [];
+  const parser = parse({
+    bom: true,
+    delimiter: dialect.delimiter,
+    quote: dialect.quoted && '"',
+    record_delimiter: ["\r\n", "\n", "\r"],
+    relax_column_count: true,
+    relax_quotes: true,
+    raw: true,
+    max_record_size: limits.inputRowBytes,
+    // Collected here, because a stream drops the records that it holds when it fails.
+    on_record(given): null {
+      const { record: cells, raw } = given as unknown as { record: string[]; raw: string };
+      parsed.push({ line, cells, raw });
+      line += 1 + (cells.join().match(/\r\n?|\n/g)?.length ?? 0);
+      return null;
+    },
+  });
+  const failure = finished(parser.resume()).catch((error: unknown) => error);
+  let toSkip = dialect.skipLines;
+  let joint = "";
+  for await (const lines of file.lines()) {
+    if (toSkip < lines.length) {
+      parser.write(joint + lines.slice(toSkip).join("\n"));
+      joint = "\n";
+    }
+    toSkip = Math.max(0, toSkip - lines.length);
+    yield* parsed.splice(0);
+    if (parser.errored) break;
+  }
+  parser.end();
+  const error = await failure;
+  yield* parsed;
+  if (!error) return;
+  if (!(error instanceof CsvError)) throw error;
+  throw badInput(file.label, `line ${line}`, "a quote opens in this row and is never closed");
+}
+
+/** The first records, blank ones included. */
+export async function firstRecords(file: TextFile, dialect: Dialect, count: number): Promise<DelimitedRecord[]> {
+  const records: DelimitedRecord[] = [];
+  let filled = 0;
+  for await (const record of delimitedRecords(file, dialect)) {
+    records.push(record);
+    if (!isBlank(record) && ++filled >= count) break;
+  }
+  return records;
+}

@@ -1,0 +1,138 @@
+// Parquet files, which know their own columns.
+import { invalidInput, MortiseError } from "../../base/errors.ts";
+import { suggestion } from "../../base/suggest.ts";
+import { parseType } from "../../engines/duckdb/parse-type.ts";
+import { printSource } from "../../engines/duckdb/print-source.ts";
+import { quoteFiles } from "../../engines/duckdb/quote.ts";
+import { call, callWith, type Expr, newColumn, nullOf } from "../../plan/expr.ts";
+import { JSON_TEXT } from "../../plan/functions/cast.ts";
+import { primitive } from "../../plan/functions/entry.ts";
+import { BOOLEAN, commonType, NULL, type SqlType, typeName, VARCHAR } from "../../plan/types.ts";
+import { converted } from "./convert.ts";
+import { badInput, type Conversion, type Field, type InputColumn, type OpenedFile } from "./opened-file.ts";
+import type { TextFile } from "./text-file.ts";
+import type { Workspace } from "./workspace.ts";
+
+interface ParquetColumn extends InputColumn {
+  /** The engine's name for it, which differs where the file has both `a` and `A`. */
+  readonly field: string;
+  readonly engineType: string;
+}
+
+const AS_TYPE = primitive("cast", VARCHAR, "CAST($0 AS $T)");
+const BASE64 = primitive("base64", VARCHAR, "to_base64($0)");
+const DECODE = primitive("decode", VARCHAR, "TRY(decode($0))");
+const IS_NOT_TEXT = primitive("is_not_text", BOOLEAN, "($0 IS NOT NULL AND TRY(decode($0)) IS NULL)");
+const HAS_NANOS = primitive("has_nanoseconds", BOOLEAN, "(epoch_ns($0) % 1000 <> 0)");
+
+export const isParquet = (head: Buffer): boolean => head.toString("latin1", 0, 4) === "PAR1";
+
+export class ParquetFile {
+  private constructor(
+    private readonly file: TextFile,
+    private readonly workspace: Workspace,
+    readonly columns: readonly ParquetColumn[],
+    readonly rows: number,
+    private readonly binaryAsString: boolean,
+  ) {}
+
+  static async open(given: TextFile, workspace: Workspace, { binaryAsString = false } = {}): Promise<ParquetFile> {
+    if (!isParquet(await given.head(4))) throw badInput(given.label, undefined, "it is not a Parquet file");
+    const file = given.gzipped ? await given.rewritten(given.bytes()) : given;
+    const source = printSource({ kind: "parquet", files: [file.path] });
+    const [described, elements, counted] = await Promise.all([
+      workspace.rows<[string, string]>(`DESCRIBE FROM ${source}`),
+      workspace.rows<[string, bigint | null]>(
+        `SELECT name, num_children FROM parquet_schema(${quoteFiles([file.path])})`,
+      ),
+      workspace.rows<[bigint]>(`SELECT count(*) FROM ${source}`),
+    ]).catch((error) => refuse(file, error));
+    const names = topLevelNames(elements);
+    const columns = described.map(([field, engineType], place) => ({
+      name: names[place] ?? field,
+      type: parseType(engineType),
+      field,
+      engineType,
+    }));
+    return new ParquetFile(file, workspace, columns, Number(counted[0]?.[0]), binaryAsString);
+  }
+
+  get label(): string {
+    return this.file.label;
+  }
+
+  opened(columns: readonly InputColumn[]): OpenedFile {
+    const source = { kind: "parquet", files: [this.file.path] } as const;
+    return {
+      label: this.label,
+      source,
+      fields: columns.map((column) => this.fieldOf(column)),
+      estimatedRows: this.rows,
+      placeOf: async (row) => `row ${row + 1}`,
+      check: async () => {
+        const everyValue = `SELECT max(hash(COLUMNS(*))) FROM ${printSource(source)}`;
+        await this.workspace.rows(everyValue).catch((error) => refuse(this.file, error));
+      },
+    };
+  }
+
+  private fieldOf({ name, type }: InputColumn): Field & Pick<ParquetColumn, "engineType"> {
+    const stored = this.columns.find((column) => column.name === name);
+    if (!stored) {
+      const known = this.columns.map((column) => column.name);
+      throw badInput(this.label, undefined, `it has no column '${name}'${suggestion(name, known)}`);
+    }
+    const convert = (value: Expr): Conversion => this.convert(value, stored, type);
+    try {
+      convert(newColumn(name, stored.type));
+    } catch {
+      throw badInput(this.label, undefined, `its column '${name}' is ${typeName(stored.type)}, not ${typeName(type)}`);
+    }
+    return { name: stored.field, type: stored.type, engineType: stored.engineType, convert };
+  }
+
+  private convert(value: Expr, { type, engineType }: ParquetColumn, to: SqlType): Conversion {
+    if (type === NULL) return { value: nullOf(to) };
+    if (engineType === "BLOB" && this.binaryAsString) {
+      return { isBad: call(IS_NOT_TEXT, value), fault: "is not UTF-8 text", ...converted(call(DECODE, value), to) };
+    }
+    if (engineType === "BLOB") return converted(call(BASE64, value), to);
+    if (engineType.startsWith("MAP") && type.kind === "varchar") return converted(call(JSON_TEXT, value), to);
+    // CAST would stop at seconds.
+    if (type.kind === "timestamp" && to.kind === "varchar") return { value: call(AS_TYPE, value) };
+    const conversion = converted(callWith(AS_TYPE, [value], type), to);
+    if (!/^TIMESTAMP\w*_NS$/.test(engineType) || to.kind !== "timestamp") return conversion;
+    const fault = "has nanoseconds, and a TIMESTAMP stops at microseconds; read it as VARCHAR (mortise load --text)";
+    return { ...conversion, isBad: call(HAS_NANOS, value), fault };
+  }
+}
+
+/** The columns of the first file, with types that hold the values of all. */
+export function parquetColumns([first, ...others]: readonly ParquetFile[]): InputColumn[] {
+  const types = new Map(first?.columns.map(({ name, type }) => [name, type]));
+  for (const file of others) {
+    for (const { name, type } of file.columns) {
+      const earlier = types.get(name);
+      const common = earlier && commonType(earlier, type);
+      if (!common) throw invalidInput(`${file.label} and ${first?.label} differ in the column '${name}'; add EXTEND`);
+      types.set(name, common);
+    }
+  }
+  return [...types].map(([name, type]) => ({ name, type }));
+}
+
+/** `elements` is the schema's tree in preorder, starting with its root. */
+function topLevelNames(elements: readonly (readonly [name: string, children: bigint | null])[]): string[] {
+  const names: string[] = [];
+  let descendants = 0;
+  for (const [name, children] of elements.slice(1)) {
+    if (descendants === 0) names.push(name);
+    else descendants -= 1;
+    descendants += Number(children);
+  }
+  return names;
+}
+
+function refuse({ label }: TextFile, error: unknown): never {
+  throw error instanceof MortiseError ? error : badInput(label, undefined, "this Parquet file is damaged or cut short");
+}

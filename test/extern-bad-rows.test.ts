@@ -1,0 +1,67 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { extern, serverWithFiles } from "./fixtures/extern.ts";
+
+const json = { type: "json" };
+const csv = { type: "csv", findColumnsFromHeader: true };
+// Enough good rows that the fault is past what is inspected before the engine starts.
+const lines = '{"n":1,"s":"a"}\n\n'.repeat(10_000);
+const rows = `n,s\n${'1,"a\nb"\n\n'.repeat(10_000)}`;
+const latin1 = (text: string) => Buffer.from(text, "latin1");
+
+const cases: [object, string | Buffer, string][] = [
+  [json, `${lines}{"n":2,`, `input, line 20001: '{"n":2,' is not valid JSON`],
+  [json, `${lines}[1]\n${lines}`, "line 20001: '[1]' is not a JSON object"],
+  [json, `${lines}{"n":"two"}`, "line 20001: 'two' in the column 'n' is not a number that fits the type BIGINT"],
+  [json, `${lines}{"n":1e30}`, "line 20001: '1e+30' in the column 'n'"],
+  [json, `${lines}{"n":1,"n":2}`, `line 20001: '{"n":1,"n":2}' has the key "n" twice`],
+  [json, `${lines}{"s":"\\ud800"}`, "has half of a Unicode surrogate pair"],
+  [json, latin1(`${lines}{"s":"é"}`), `line 20001: '{"s":"\ufffd"}' is not UTF-8`],
+  [json, gzipSync(lines.repeat(4)).subarray(0, -20), "input: its gzip data is cut short"],
+  [json, '[{"n":1},\n{"n":"x"}]', "line 2 (row 2): 'x' in the column 'n'"],
+  [json, '[{"n":1},\n{"n":2}', "the array of rows never ends"],
+  [json, '[{"n":1},\n7]', "line 2: expected '{' at '7]'"],
+  [json, '{"N":1}', "it has the key 'N', and not 'n'"],
+  [json, '{"s":["a"]}', "line 1: 's' holds a list; declare it VARCHAR ARRAY"],
+  [csv, `${rows}2,b,c\n`, "line 30002: '2,b,c' has 3 fields, and should have 2"],
+  [csv, `${rows}2\n`, "line 30002: '2' has 1 field, and should have 2"],
+  [csv, `${rows}x,b\n`, "line 30002: 'x' in the column 'n' is not a number"],
+  [csv, `${rows}2,"b\n3,c\n`, "line 30002: a quote opens in this row and is never closed"],
+  [csv, `${rows}2,b\r\n3,c\r\n`, "line 30002: the file mixes Windows and Unix line endings"],
+  [csv, latin1(`${rows}2,é\n`), "line 30002: '2,\ufffd' is not UTF-8"],
+  [csv, "N,s\n1,a", "line 1: the header 'N,s' has no column 'n'"],
+  [csv, "n;s\n1;a", "Check 'delimiter' and 'skipHeaderRows'"],
+  [csv, Buffer.from("\ufeffn,s", "utf16le"), "it is UTF-16 text"],
+  [{ ...csv, listDelimiter: "|" }, "n,s\n1,a|b", "line 2: 'a|b' in the column 's' is a list"],
+];
+
+test("a bad row fails the load with its place, and leaves the table as it was", async () => {
+  const { sql, from, dataDir, settled } = await serverWithFiles();
+  await sql("INSERT INTO t SELECT 5 AS n PARTITIONED BY ALL");
+  for (const [format, content, message] of cases) {
+    const input = from(content, format, "n BIGINT, s VARCHAR");
+    const outcome = sql(`REPLACE INTO t OVERWRITE ALL SELECT * FROM ${input} PARTITIONED BY ALL`);
+    expect.soft(await outcome.catch((error) => error.message)).toContain(message);
+  }
+  expect(await sql("SELECT n FROM t")).toEqual([[5]]);
+  await settled();
+  expect(readdirSync(join(dataDir, "scratch"))).toEqual([]);
+});
+
+test("a bad time is traced to its file, line and value", async () => {
+  const { sql, write } = await serverWithFiles();
+  const files = [
+    write("a.json", '{"t":"2024-01-01"}'),
+    write("b.json", '{"t":"skip"}\n{"t":"2024-01-02"}\n\n{"t":"soon"}'),
+  ];
+  const query = `WITH e AS (SELECT * FROM ${extern({ type: "local", files }, json, "t VARCHAR, u VARCHAR")})
+    SELECT TIME_PARSE(t) AS __time, u FROM e WHERE t <> 'skip'`;
+  await expect(sql(`INSERT INTO t ${query} PARTITIONED BY DAY`)).rejects.toThrow(
+    "b.json, line 4: __time is NULL, where 't' is 'soon'",
+  );
+  await expect(
+    sql(`REPLACE INTO t OVERWRITE WHERE __time < TIMESTAMP '2024-01-02' ${query} AND t <> 'soon' PARTITIONED BY DAY`),
+  ).rejects.toThrow("b.json, line 2: __time is outside the range of OVERWRITE WHERE, where 't' is '2024-01-02'");
+});
