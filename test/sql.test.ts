@@ -50,12 +50,14 @@ async function runCase(server: TestServer, block: string, place: string) {
   const actual = await answer(server, sql, context);
   if (!isRecording) expect.soft(actual, `${place}\n${sql}`).toBe(expected);
   if (!/^(INSERT|REPLACE|DROP|EXPLAIN)/i.test(sql)) {
-    expect
-      .soft(await answer(server, sql, { ...context, optimize: false }), `${place}, with rewrites off\n${sql}`)
-      .toBe(actual);
+    for (const optimize of [false, "force"]) {
+      expect
+        .soft(await answer(server, sql, { ...context, optimize }), `${place}, with optimize = ${optimize}\n${sql}`)
+        .toBe(actual);
+    }
   }
   if (fires.length + skips.length > 0) {
-    const [[plan]] = await server.sql(`EXPLAIN PLAN FOR ${sql}`, context);
+    const [[plan]] = await server.sql(`EXPLAIN PLAN FOR ${sql}`, { optimize: "force", ...context });
     const [{ rules }] = JSON.parse(plan);
     for (const rule of fires) expect.soft(rules, place).toContain(rule);
     for (const rule of skips) expect.soft(rules, place).not.toContain(rule);

@@ -1,5 +1,95 @@
+// A bound plan to a cheaper one with the same rows. docs/optimizer.md describes each rule.
+import { minBy } from "../base/collections.ts";
 import type { Plan } from "../plan/plan.ts";
+import { outputOf } from "../plan/traverse.ts";
+import { useCodes } from "./codes/use-codes.ts";
+import { applyOnce, type Run, settle } from "./driver.ts";
+import { costOf } from "./estimates/cost.ts";
+import type { Judge } from "./rule.ts";
+import { aggregateBeforeJoin } from "./rules/aggregate-before-join.ts";
+import { aggregateBeforeWork } from "./rules/aggregate-before-work.ts";
+import { aggregateEachBranch } from "./rules/aggregate-each-branch.ts";
+import { computeBeforeJoin } from "./rules/compute-before-join.ts";
+import { distinctBeforeJoin } from "./rules/distinct-before-join.ts";
+import { dropIdleAggregate } from "./rules/drop-idle-aggregate.ts";
+import { dropIdleJoin } from "./rules/drop-idle-join.ts";
+import { inlineDefinitions } from "./rules/inline-definitions.ts";
+import { liftProjections } from "./rules/lift-projections.ts";
+import { limitBeforeJoin } from "./rules/limit-before-join.ts";
+import { narrowDecimals } from "./rules/narrow-decimals.ts";
+import { orderJoins } from "./rules/order-joins.ts";
+import { pruneColumns } from "./rules/prune-columns.ts";
+import { pushFilters } from "./rules/push-filters.ts";
+import { reduceByKeys } from "./rules/reduce-by-keys.ts";
+import { runningAggregate } from "./rules/running-aggregate.ts";
+import { scalarToJoin } from "./rules/scalar-to-join.ts";
+import { setToJoin } from "./rules/set-to-join.ts";
+import { shareAggregates } from "./rules/share-aggregates.ts";
+import { simplify } from "./rules/simplify.ts";
+import { testToJoin } from "./rules/test-to-join.ts";
 
-export function optimize(plan: Plan, _fired: (rule: string) => void): Plan {
-  return plan;
+/** Estimates are rough, and each added operator takes the engine time to plan, so a small gain is not taken. */
+const LEAST_GAIN = 0.1;
+const LEAST_GAIN_NS = 300_000;
+
+function judgeBy(pays: Judge["pays"]): Judge {
+  return {
+    pays,
+    choose(current, candidates) {
+      const best = minBy(candidates, costOf);
+      return best && pays(costOf(current), costOf(best)) ? best : current;
+    },
+  };
+}
+
+const byCost = judgeBy((before, after) => after + LEAST_GAIN_NS < before * (1 - LEAST_GAIN));
+const forced = judgeBy(() => true);
+
+/** These never lose, and bring the many spellings of a query to one. */
+const normalizing = [
+  pruneColumns,
+  simplify,
+  testToJoin,
+  setToJoin,
+  pushFilters,
+  liftProjections,
+  scalarToJoin,
+  dropIdleJoin,
+];
+const shrinking = [
+  pruneColumns,
+  dropIdleAggregate,
+  computeBeforeJoin,
+  runningAggregate,
+  aggregateBeforeJoin,
+  aggregateBeforeWork,
+  aggregateEachBranch,
+  distinctBeforeJoin,
+  limitBeforeJoin,
+];
+
+export interface Optimized {
+  readonly plan: Plan;
+  /** The rules that fired, in the order in which each first did. */
+  readonly rules: readonly string[];
+}
+
+/** The result yields every column that `bound` does. "force" applies each rule that is sound, whatever it costs. */
+export function optimize(bound: Plan, mode: boolean | "force"): Optimized {
+  if (!mode) return { plan: bound, rules: [] };
+  const rules = new Set<string>();
+  const run: Run = {
+    columns: outputOf(bound),
+    judge: mode === "force" ? forced : byCost,
+    fired: (rule) => rules.add(rule),
+  };
+  let plan = inlineDefinitions(bound, run);
+  plan = settle(plan, normalizing, run);
+  plan = applyOnce(plan, [orderJoins], run);
+  plan = settle(plan, shrinking, run);
+  plan = shareAggregates(plan, run);
+  plan = applyOnce(plan, [reduceByKeys, narrowDecimals], run);
+  plan = useCodes(plan, run);
+  plan = settle(plan, [pruneColumns], run);
+  return { plan, rules: [...rules] };
 }

@@ -43,7 +43,13 @@ export type FrameBound =
 export interface WindowSpec {
   readonly partitionBy: readonly Expr[];
   readonly orderBy: readonly SortKey[];
-  readonly frame?: { readonly unit: "rows" | "range"; readonly start: FrameBound; readonly end: FrameBound };
+  readonly frame?: {
+    readonly unit: "rows" | "range";
+    readonly start: FrameBound;
+    readonly end: FrameBound;
+    /** Leaves out the current row and those that sort equal to it. */
+    readonly excludesTies?: boolean;
+  };
 }
 
 export interface WindowCall extends AggregateCall {

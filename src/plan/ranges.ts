@@ -1,5 +1,5 @@
 // Interval arithmetic on expressions: what is certain about a value, given what is certain about its columns.
-import { argsOf, type Call, type Column, type Expr, isCallOf } from "./expr.ts";
+import { argsOf, type Call, type Column, type Expr, isCallOf, type Subquery } from "./expr.ts";
 import {
   AND,
   AT_LEAST,
@@ -104,10 +104,10 @@ export function neverNull(expr: Expr, factsOf: FactsOf): boolean {
 }
 
 /** Whether evaluating `expr` could raise an error on some row. */
-export function canFail(expr: Expr, factsOf: FactsOf): boolean {
-  if (expr.kind === "subquery") return true;
-  if (expr.kind !== "call") return false;
-  if (expr.args.some((arg) => canFail(arg, factsOf))) return true;
+export function canFail(expr: Expr, factsOf: FactsOf, subqueryCanFail = (_: Subquery): boolean => true): boolean {
+  if (expr.kind === "column" || expr.kind === "literal") return false;
+  if (expr.args.some((arg) => canFail(arg, factsOf, subqueryCanFail))) return true;
+  if (expr.kind === "subquery") return subqueryCanFail(expr);
   if (expr.fn.fails !== "on overflow") return expr.fn.fails === "sometimes";
   if (isFloating(expr.type)) return false;
   const [range, limits] = [rangeOfCall(expr, factsOf), rangeOfType(expr.type)];

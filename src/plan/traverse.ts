@@ -1,7 +1,7 @@
 // Walking and rebuilding plans. A function that changes nothing returns the object it was given.
 import { mapKeeping, memoized, updated } from "../base/collections.ts";
 import { argsOf, type Column, type Expr, mapArgs, type Subquery } from "./expr.ts";
-import type { AggregateCall, Binding, Plan, SortKey, WindowSpec } from "./plan.ts";
+import type { AggregateCall, Binding, Definition, Plan, SortKey, WindowSpec } from "./plan.ts";
 
 type Change<T> = (value: T) => T;
 
@@ -150,17 +150,11 @@ export function nodesOf(root: Plan): ReadonlySet<Plan> {
   return nodes;
 }
 
-/** Makes a function that changes every node of a plan, children first, and each shared definition once. */
-export function bottomUp(change: Change<Plan>): Change<Plan> {
-  const visitDefinition = memoized((definition: { readonly plan: Plan }) =>
-    updated(definition, { plan: visit(definition.plan) }),
-  );
-  const visit: Change<Plan> = memoized((plan: Plan) =>
-    change(
-      plan.kind === "shared"
-        ? updated(plan, { definition: visitDefinition(plan.definition) })
-        : mapChildren(plan, visit),
-    ),
-  );
-  return visit;
+/** Rebuilds a plan from the root. `descend` does the same to a node's children, and to each shared definition once. */
+export function transform(root: Plan, change: (plan: Plan, descend: Change<Plan>) => Plan): Plan {
+  const visit = memoized((plan: Plan): Plan => change(plan, descend));
+  const visitDefinition = memoized((definition: Definition) => updated(definition, { plan: visit(definition.plan) }));
+  const descend = (plan: Plan): Plan =>
+    plan.kind === "shared" ? updated(plan, { definition: visitDefinition(plan.definition) }) : mapChildren(plan, visit);
+  return visit(root);
 }

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { MortiseError, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
-import { optimize } from "../optimizer/optimize.ts";
+import { type Optimized, optimize } from "../optimizer/optimize.ts";
 import { Scope } from "../plan/bind/scope.ts";
 import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -46,8 +46,6 @@ export class Execution {
   readonly id: string;
   readonly statement: Statement;
   readonly settings: Settings;
-  /** The rewrites that `prepare` applied, in order. */
-  readonly rules: string[] = [];
   private readonly script: Script;
   private readonly aborter = new AbortController();
   private readonly inputs = new Map<TableFunction, ExternalInput>();
@@ -110,10 +108,10 @@ export class Execution {
   }
 
   /** Fetches the external inputs, then optimizes a bound plan and lowers it. */
-  async prepare(bound: Plan): Promise<{ readonly optimized: Plan; readonly lowered: Plan }> {
+  async prepare(bound: Plan): Promise<{ readonly optimized: Optimized; readonly lowered: Plan }> {
     for (const input of this.inputs.values()) await input.fetch();
-    const optimized = this.settings.optimize ? optimize(bound, (rule) => this.rules.push(rule)) : bound;
-    return { optimized, lowered: lower(optimized) };
+    const optimized = optimize(bound, this.settings.optimize);
+    return { optimized, lowered: lower(optimized.plan) };
   }
 
   /** What to report for a failure. The engine reads its input too fast to know a bad row's place, so that is found now. */

@@ -1,11 +1,73 @@
+// EXPLAIN: the same steps as a real run, up to the SQL that the engine is sent.
+import { unsupported } from "../base/errors.ts";
+import { printQuery } from "../engines/duckdb/print-plan.ts";
+import { profile } from "../engines/duckdb/profile.ts";
+import { lower } from "../engines/lower.ts";
+import { describePlan } from "../optimizer/describe.ts";
+import { bindIngestion } from "../plan/bind/ingestion.ts";
+import { bindQuery } from "../plan/bind/query.ts";
 import type { BoundQuery } from "../plan/bind/scope.ts";
+import { text } from "../plan/expr.ts";
+import type { Plan, Scan } from "../plan/plan.ts";
+import { nodesOf } from "../plan/traverse.ts";
 import type { Statement } from "../sql/syntax.ts";
+import { constantRows } from "./constant-rows.ts";
 import type { Execution, Pinned } from "./execution.ts";
 
 export async function explain(
-  _statement: Extract<Statement, { kind: "explain" }>,
-  _execution: Execution,
-  _pinned: Pinned,
+  { form, statement, at }: Extract<Statement, { kind: "explain" }>,
+  execution: Execution,
+  { scope, session }: Pinned,
 ): Promise<BoundQuery> {
-  throw new Error("not built");
+  if (form === "analyze" && statement.kind === "ingestion") {
+    throw unsupported("EXPLAIN ANALYZE runs its statement, so it takes only a SELECT", at);
+  }
+  const bound = statement.kind === "query" ? bindQuery(statement, scope) : bindIngestion(statement, scope);
+  const { optimized, lowered } = await execution.prepare(bound.plan);
+  const { rules } = optimized;
+  const plan = describePlan(optimized.plan);
+  const sql = printQuery(
+    lowered,
+    bound.columns.map(({ column }) => column),
+  );
+
+  if (form === "plan for") {
+    const resources = [...new Set(scansOf(bound.plan).map(({ relation }) => relation.name))].map((name) => ({
+      name,
+      type: "DATASOURCE",
+    }));
+    const attributes =
+      statement.kind === "query"
+        ? { statementType: "SELECT" }
+        : { statementType: statement.overwrite ? "REPLACE" : "INSERT", targetDataSource: statement.table.parts.at(-1) };
+    const cells = [[{ engine: "embedded", plan, rules, sql }], resources, attributes];
+    return constantRows(["PLAN", "RESOURCES", "ATTRIBUTES"], [cells.map((cell) => text(JSON.stringify(cell)))]);
+  }
+  const sections = [
+    plan,
+    [`Rules: ${rules.join(", ") || "none"}`],
+    ["SQL sent to the embedded engine:", ...sql.split("\n")],
+  ];
+  if (form === "analyze") sections.push(["As it ran:", ...(await profile(session, sql, tableNamesOf(optimized.plan)))]);
+  const lines = sections.flatMap((section, place) => (place > 0 ? ["", ...section] : section));
+  return constantRows(
+    ["PLAN"],
+    lines.map((line) => [text(line)]),
+  );
+}
+
+function scansOf(plan: Plan): Scan[] {
+  return [...nodesOf(plan)].filter((node) => node.kind === "scan");
+}
+
+/** The user's name for each of the engine's tables that the plan reads. */
+function tableNamesOf(plan: Plan): Map<string, string> {
+  const names = new Map<string, string>();
+  for (const scan of scansOf(plan)) {
+    for (const node of nodesOf(lower(scan))) {
+      if (node.kind === "read" && node.source.kind === "table")
+        names.set(node.source.path.at(-1) ?? "", scan.relation.name);
+    }
+  }
+  return names;
 }

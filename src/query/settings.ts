@@ -25,7 +25,7 @@ const contextSchema = z.object({
   timeout: count.default(0),
   rowsPerPage: count.refine((rows) => rows > 0, "expected at least 1").default(100_000),
   failOnEmptyInsert: flag.default(false),
-  optimize: flag.default(true),
+  optimize: z.literal("force").or(flag).default(true),
   engine: z.enum(["embedded", "native", "msq-task", "msq-dart"], { error: "the only engine is 'embedded'" }).optional(),
 });
 

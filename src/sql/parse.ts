@@ -37,9 +37,8 @@ function parseStatement(cursor: Cursor): Statement {
     return { kind: "drop", ifExists: cursor.accept("IF", "EXISTS"), table: cursor.name("a table"), at };
   }
   if (!cursor.accept("EXPLAIN")) return parseQueryOrIngestion(cursor);
-  const analyze = cursor.accept("ANALYZE");
-  cursor.accept("PLAN", "FOR");
-  return { kind: "explain", analyze, statement: parseQueryOrIngestion(cursor), at };
+  const form = cursor.accept("ANALYZE") ? "analyze" : cursor.accept("PLAN", "FOR") ? "plan for" : "plain";
+  return { kind: "explain", form, statement: parseQueryOrIngestion(cursor), at };
 }
 
 function parseQueryOrIngestion(cursor: Cursor): Query | Ingestion {

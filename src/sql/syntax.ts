@@ -162,7 +162,11 @@ export type Statement =
   | Query
   | Ingestion
   | (Node & { readonly kind: "drop"; readonly table: Name; readonly ifExists: boolean })
-  | (Node & { readonly kind: "explain"; readonly analyze: boolean; readonly statement: Query | Ingestion });
+  | (Node & {
+      readonly kind: "explain";
+      readonly form: "plain" | "plan for" | "analyze";
+      readonly statement: Query | Ingestion;
+    });
 
 export interface Script {
   /** The `SET key = value;` statements before the main one. */

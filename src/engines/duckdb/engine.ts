@@ -1,4 +1,5 @@
 import { DuckDBInstance } from "@duckdb/node-api";
+import { DIRECT_GROUP_BITS } from "../../optimizer/estimates/cost.ts";
 import { Session } from "./session.ts";
 
 export interface EngineOptions {
@@ -26,7 +27,7 @@ export class Engine {
       "TimeZone = 'UTC'",
       "Calendar = 'gregorian'",
       "max_expression_depth = 20000",
-      "perfect_ht_threshold = 18",
+      `perfect_ht_threshold = ${DIRECT_GROUP_BITS}`,
     ];
     await engine.using((session) => session.execute(settings.map((setting) => `SET GLOBAL ${setting}`).join(";")));
     return engine;

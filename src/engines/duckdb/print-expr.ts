@@ -80,6 +80,7 @@ export function printWindowCall(call: WindowCall, around: Surroundings): string 
     partitionBy.length > 0 ? `PARTITION BY ${printList(partitionBy, around)}` : "",
     printOrderBy(orderBy, around),
     frame ? ` ${frame.unit.toUpperCase()} BETWEEN ${bound(frame.start)} AND ${bound(frame.end)}` : "",
+    frame?.excludesTies ? " EXCLUDE GROUP" : "",
   ];
   return `${printAggregateCall(call, around)} OVER (${clauses.join("").trim()})`;
 }

@@ -1,0 +1,64 @@
+// A plan in which text columns have integer codes beside them, or in their place.
+import { columnsOfAll } from "../../plan/columns.ts";
+import { type Column, type Expr, newColumn } from "../../plan/expr.ts";
+import { equal } from "../../plan/functions/logic.ts";
+import { join, type Plan, type Scan } from "../../plan/plan.ts";
+import type { Dictionary } from "../../plan/relation.ts";
+import { outputSet } from "../../plan/traverse.ts";
+import { CODE, VARCHAR } from "../../plan/types.ts";
+
+export interface Code {
+  readonly column: Column;
+  readonly dictionary: Dictionary;
+}
+
+export interface Coded {
+  readonly plan: Plan;
+  /** By the text column that each stands for. Text that the plan no longer yields must be decoded before it is read. */
+  readonly codes: ReadonlyMap<Expr, Code>;
+}
+
+export function newCode(text: Column, dictionary: Dictionary): Code {
+  return { column: newColumn(`${text.name} code`, CODE), dictionary };
+}
+
+export function entriesOf(
+  { entries }: Dictionary,
+  value = newColumn("value", VARCHAR),
+): { scan: Scan; code: Column; value: Column } {
+  const code = newColumn("code", CODE);
+  return {
+    scan: {
+      kind: "scan",
+      relation: entries,
+      columns: [
+        { column: code, index: 0 },
+        { column: value, index: 1 },
+      ],
+    },
+    code,
+    value,
+  };
+}
+
+/** The columns that `exprs` read, and that exist only as codes. */
+export function undecoded({ plan, codes }: Coded, exprs: Iterable<Expr>): Column[] {
+  return codes.size === 0
+    ? []
+    : [...columnsOfAll(exprs)].filter((column) => codes.has(column) && !outputSet(plan).has(column));
+}
+
+/** Brings back the text that `exprs` read, by joining each code to its dictionary. The order of the rows is lost. */
+export function withText(coded: Coded, exprs: Iterable<Expr>): Coded {
+  let { plan } = coded;
+  for (const text of undecoded(coded, exprs)) {
+    const { column, dictionary } = coded.codes.get(text) as Code;
+    const entries = entriesOf(dictionary, text);
+    plan = join("left", plan, entries.scan, equal(column, entries.code));
+  }
+  return plan === coded.plan ? coded : { ...coded, plan };
+}
+
+export function areComparable(a: Code | undefined, b: Code | undefined): boolean {
+  return a !== undefined && a.dictionary.id === b?.dictionary.id;
+}

@@ -1,0 +1,45 @@
+// Reading one table once for several filtered scans of it.
+import { substitute } from "../plan/columns.ts";
+import { type Column, type Expr, hasSubquery, newColumn, TRUE } from "../plan/expr.ts";
+import { factsAt, mayFail } from "../plan/facts.ts";
+import { and, conjunctsOf, or } from "../plan/functions/logic.ts";
+import { keyOf } from "../plan/identity.ts";
+import { filter, type Plan, type Scan, type ScanColumn } from "../plan/plan.ts";
+
+export interface FilteredScan {
+  readonly scan: Scan;
+  readonly predicate: Expr;
+}
+
+export function asFilteredScan(plan: Plan): FilteredScan | undefined {
+  if (plan.kind === "scan") return { scan: plan, predicate: TRUE };
+  if (plan.kind !== "filter" || plan.input.kind !== "scan") return undefined;
+  const isPlain = !hasSubquery(plan.predicate) && !mayFail(plan.predicate, factsAt(plan.input));
+  return isPlain ? { scan: plan.input, predicate: plan.predicate } : undefined;
+}
+
+export interface CommonScan {
+  /** Every row that any of the scans gives. */
+  readonly rows: Plan;
+  /** For each scan, which of those rows are its own. */
+  readonly tests: readonly Expr[];
+  /** Restates an expression over any of the scans as one over `rows`. */
+  restate(expr: Expr): Expr;
+}
+
+/** The scans must all be of one relation. */
+export function commonScan(parts: readonly FilteredScan[]): CommonScan {
+  const shared = new Map<number, ScanColumn>();
+  const renamed = new Map<Column, Expr>();
+  for (const { column, index } of parts.flatMap(({ scan }) => scan.columns)) {
+    const common = shared.get(index) ?? { column: newColumn(column.name, column.type), index };
+    shared.set(index, common);
+    renamed.set(column, common.column);
+  }
+  const restate = (expr: Expr): Expr => substitute(expr, renamed);
+  const terms = parts.map(({ predicate }) => conjunctsOf(restate(predicate)));
+  const isCommon = (term: Expr): boolean => terms.every((own) => own.some((other) => keyOf(other) === keyOf(term)));
+  const tests = terms.map((own) => and(own.filter((term) => !isCommon(term))));
+  const scan: Scan = { ...(parts[0] as FilteredScan).scan, columns: [...shared.values()] };
+  return { rows: filter(scan, and([...(terms[0] ?? []).filter(isCommon), or(tests)])), tests, restate };
+}

@@ -1,0 +1,127 @@
+// What a plan is likely to cost the embedded engine, in nanoseconds. Only the ratios between plans matter.
+import { memoized, sumOf } from "../../base/collections.ts";
+import { argsOf, type Expr, isLiteral } from "../../plan/expr.ts";
+import { factsAt } from "../../plan/facts.ts";
+import { joinKeys, matchesAtMostOne } from "../../plan/keys.ts";
+import type { Aggregate, Join, Plan } from "../../plan/plan.ts";
+import { rangeOf } from "../../plan/ranges.ts";
+import { childrenOf, exprsOf, inputsOf } from "../../plan/traverse.ts";
+import { groupsOf, profileOf } from "./distinct.ts";
+import { groupingsOf, keyMatchesOf, rowsOf } from "./rows.ts";
+
+/** Keys that fit this many bits index an array of groups, with no hashing. The engine is configured to match. */
+export const DIRECT_GROUP_BITS = 19;
+/** The same for the unique integer keys of a join's smaller side. The engine fixes this one. */
+const DIRECT_JOIN_SLOTS = 2 ** 20;
+
+/** For each row, unless said otherwise. */
+export const NS = {
+  scan: 0.3,
+  textKey: 5,
+  directProbe: 0.9,
+  hashProbe: 2.5,
+  build: 12,
+  joined: 0.6,
+  directGroup: 0.8,
+  directSlot: 4,
+  hashGroup: 2,
+  key: 0.7,
+  call: 0.6,
+  newGroup: 18,
+  sort: 50,
+  windowCall: 45,
+} as const;
+
+/** A table that outgrows the processor's caches makes every look-up wait for memory. */
+function cacheMiss(entries: number): number {
+  return Math.max(0, Math.log2(entries / 16_000)) ** 1.5 * 0.8;
+}
+
+export const costOfExpr: (expr: Expr) => number = memoized((expr: Expr): number => {
+  if (expr.kind === "column" || expr.kind === "literal") return 0;
+  const isOnText = expr.args[0]?.type.kind === "varchar";
+  const own = expr.kind === "subquery" ? NS.hashProbe : (expr.fn.cost ?? (isOnText ? 3 : 0.6)) / 2;
+  return own + sumOf(argsOf(expr), costOfExpr);
+});
+
+export const costOf: (plan: Plan) => number = memoized((plan: Plan): number => {
+  const below = plan.kind === "shared" ? costOf(plan.definition.plan) : sumOf(childrenOf(plan), costOf);
+  const rows = plan.kind === "join" ? 0 : sumOf(inputsOf(plan), rowsOf);
+  return below + rows * sumOf(exprsOf(plan), costOfExpr) + ownCost(plan, rows);
+});
+
+function ownCost(plan: Plan, rows: number): number {
+  switch (plan.kind) {
+    case "scan":
+      return rowsOf(plan) * NS.scan * plan.columns.length;
+    case "join":
+      return joinCost(plan);
+    case "aggregate":
+      return sumOf(groupingsOf(plan), (keys) => aggregateCost(plan, keys));
+    case "window":
+      return rows * (NS.sort + NS.windowCall * plan.calls.length);
+    case "sort":
+      return rows * NS.sort;
+    case "limit":
+      // Under a limit, a sort is only a heap of the best rows.
+      return plan.input.kind === "sort" && plan.count !== undefined ? rows * (3 - NS.sort) : 0;
+    case "set":
+      return plan.operator === "union all" ? 0 : rows * (NS.hashProbe + NS.build);
+    default:
+      return 0;
+  }
+}
+
+/** The size of an array that the key's values could index, if they are whole numbers or will be codes. */
+function slotsOf(plan: Plan, key: Expr): number {
+  if (key.type.kind === "varchar") return profileOf(plan, key).dictionary?.entries.estimatedRows ?? Infinity;
+  const range = key.type.kind === "bigint" ? rangeOf(key, factsAt(plan)) : undefined;
+  return range ? range.max - range.min + 1 : Infinity;
+}
+
+function isUncoded(plan: Plan, key: Expr): boolean {
+  return key.type.kind === "varchar" && !profileOf(plan, key).dictionary;
+}
+
+function hashingCost(plan: Plan, keys: readonly Expr[]): number {
+  const groups = groupsOf(plan, keys);
+  const texts = keys.filter((key) => isUncoded(plan, key)).length;
+  const eachRow = NS.hashGroup + NS.key * keys.length + NS.textKey * texts + cacheMiss(groups) * (1 + texts / 2);
+  return rowsOf(plan) * eachRow + groups * (NS.newGroup + 2 * keys.length);
+}
+
+function aggregateCost({ input, calls, sets }: Aggregate, keys: readonly Expr[]): number {
+  const distinct = calls.filter((call) => call.distinct);
+  const updates = rowsOf(input) * sumOf(calls, ({ filter }) => NS.call * (isLiteral(filter, true) ? 1 : 4));
+  const deduplication = sumOf(distinct, ({ args }) => hashingCost(input, [...keys, ...args]));
+  if (keys.length === 0) return updates / 2 + deduplication;
+  const bits = sumOf(keys, (key) => Math.ceil(Math.log2(slotsOf(input, key) + 2)));
+  if (sets || distinct.length > 0 || bits > DIRECT_GROUP_BITS)
+    return hashingCost(input, keys) + updates + deduplication;
+  const eachRow = NS.directGroup + (NS.key * keys.length) / 2 + cacheMiss(groupsOf(input, keys)) / 4;
+  return rowsOf(input) * eachRow + updates + 2 ** bits * NS.directSlot * Math.max(1, calls.length);
+}
+
+function joinCost(join: Join): number {
+  const { left, right, type, condition } = join;
+  const keys = joinKeys(join);
+  const [probe, build] = rowsOf(left) >= rowsOf(right) ? [left, right] : [right, left];
+  // A semi or anti join on keys alone stops at the first partner.
+  const stopsEarly = (type === "semi" || type === "anti") && build === right;
+  const pairs = stopsEarly ? Math.min(rowsOf(left), keyMatchesOf(join)) : keyMatchesOf(join);
+  const keyCost = sumOf(keys, ({ conjunct }) => costOfExpr(conjunct));
+  const isManyToMany = pairs > 1.5 * rowsOf(probe);
+  const pairing = pairs * (NS.joined * (isManyToMany ? 5 : 1) + costOfExpr(condition) - keyCost);
+  const [key] = keys;
+  if (!key) return pairing;
+
+  const computing = sumOf(keys, ({ own, other }) => rowsOf(left) * costOfExpr(own) + rowsOf(right) * costOfExpr(other));
+  const texts = keys.filter(({ own, other }) => isUncoded(left, own) && isUncoded(right, other)).length;
+  const slots = slotsOf(build, build === left ? key.own : key.other);
+  const isDirect =
+    type === "inner" && keys.length === 1 && slots <= DIRECT_JOIN_SLOTS && matchesAtMostOne(build, condition);
+  const lookUp = isDirect
+    ? NS.directProbe + cacheMiss(slots) / 8
+    : NS.hashProbe + NS.key * (keys.length - 1) + NS.textKey * texts + cacheMiss(rowsOf(build)) * (0.7 + texts);
+  return computing + pairing + rowsOf(build) * NS.build + rowsOf(probe) * lookUp;
+}

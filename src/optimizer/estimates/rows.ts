@@ -1,0 +1,98 @@
+// How many rows a plan is likely to give.
+import { memoized, sumOf } from "../../base/collections.ts";
+import type { Expr } from "../../plan/expr.ts";
+import { isCallOf } from "../../plan/expr.ts";
+import { and, conjunctsOf, EQUAL } from "../../plan/functions/logic.ts";
+import { joinKeys } from "../../plan/keys.ts";
+import type { Aggregate, Join, Plan } from "../../plan/plan.ts";
+import { domainOf, groupsOf, profileOf } from "./distinct.ts";
+import { selectivityOf } from "./selectivity.ts";
+
+const ELEMENTS_AN_ARRAY = 3;
+
+export const rowsOf: (plan: Plan) => number = memoized((plan: Plan): number => Math.max(1, estimate(plan)));
+
+function estimate(plan: Plan): number {
+  switch (plan.kind) {
+    case "scan":
+      return plan.relation.estimatedRows;
+    case "read":
+      throw new Error("A lowered plan has no estimates");
+    case "values":
+      return plan.rows.length;
+    case "shared":
+      return rowsOf(plan.definition.plan);
+    case "filter":
+      return rowsOf(plan.input) * selectivityOf(plan.predicate, plan.input);
+    case "project":
+    case "window":
+    case "sort":
+      return rowsOf(plan.input);
+    case "limit":
+      return Math.min(rowsOf(plan.input), Number(plan.count ?? Infinity));
+    case "unnest":
+      return rowsOf(plan.input) * ELEMENTS_AN_ARRAY;
+    case "aggregate":
+      return sumOf(groupingsOf(plan), (keys) => groupsOf(plan.input, keys));
+    case "set": {
+      const sizes = plan.branches.map(({ input }) => rowsOf(input));
+      return plan.operator === "union all" ? sumOf(sizes, (size) => size) : (sizes[0] ?? 0) / 2;
+    }
+    case "join":
+      return estimateJoin(plan);
+  }
+}
+
+export function groupingsOf({ keys, sets }: Aggregate): Expr[][] {
+  const exprs = keys.map(({ expr }) => expr);
+  return sets ? sets.map((set) => set.map((place) => exprs[place] as Expr)) : [exprs];
+}
+
+function estimateJoin(join: Join): number {
+  const [left, right] = [rowsOf(join.left), rowsOf(join.right)];
+  if (join.type === "semi") return left * matchedShare(join, "left");
+  if (join.type === "anti") return left * Math.max(0.05, 1 - matchedShare(join, "left"));
+  const matches = keyMatchesOf(join) * residualOf(join);
+  return join.type === "inner" ? matches : Math.max(matches, left, join.type === "full" ? right : 0);
+}
+
+function sidesOf(join: Join): { left: Expr[]; right: Expr[]; domain: number } {
+  const keys = joinKeys(join);
+  const [left, right] = [keys.map(({ own }) => own), keys.map(({ other }) => other)];
+  return { left, right, domain: Math.max(domainOf(join.left, left), domainOf(join.right, right)) };
+}
+
+/** The pairs of rows whose keys are equal, before the rest of the condition is tested. */
+export const keyMatchesOf: (join: Join) => number = memoized((join: Join): number => {
+  let share = 1 / sidesOf(join).domain;
+  const keys = joinKeys(join);
+  for (const { own, other, conjunct } of keys) {
+    const [left, right] = [profileOf(join.left, own), profileOf(join.right, other)];
+    if (isCallOf(conjunct, EQUAL)) share *= (1 - left.nullShare) * (1 - right.nullShare);
+    // A value that is hot on both sides makes more pairs than an even spread would.
+    if (keys.length === 1)
+      share = Math.max(
+        share,
+        sumOf(left.common, ([value, part]) => part * (right.common.get(value) ?? 0)),
+      );
+  }
+  return rowsOf(join.left) * rowsOf(join.right) * share;
+});
+
+function residualOf(join: Join): number {
+  const keys = new Set(joinKeys(join).map(({ conjunct }) => conjunct));
+  return selectivityOf(
+    and(conjunctsOf(join.condition).filter((conjunct) => !keys.has(conjunct))),
+    join.left,
+    join.right,
+  );
+}
+
+/** The share of one side's rows that find a partner. */
+export function matchedShare(join: Join, side: "left" | "right"): number {
+  const other = side === "left" ? "right" : "left";
+  const sides = sidesOf(join);
+  const keys = groupsOf(join[other], sides[other]);
+  const partners = rowsOf(join[other]) / keys;
+  return Math.min(1, keys / sides.domain) * (1 - (1 - residualOf(join)) ** partners);
+}

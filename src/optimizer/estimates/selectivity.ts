@@ -1,0 +1,80 @@
+// The share of rows that a condition is likely to keep.
+import { sumOf } from "../../base/collections.ts";
+import { touches } from "../../plan/columns.ts";
+import type { Expr } from "../../plan/expr.ts";
+import { boundsFrom, factsAt } from "../../plan/facts.ts";
+import { conjunctsOf, EQUAL, IN, IS_NULL, mirrored, NOT, NOT_EQUAL, OR, SAME } from "../../plan/functions/logic.ts";
+import { keyOf } from "../../plan/identity.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { rangeOf } from "../../plan/ranges.ts";
+import type { Range } from "../../plan/relation.ts";
+import { type Profile, profileOf } from "./distinct.ts";
+
+const UNKNOWN_COMPARISON = 0.45;
+const UNKNOWN_TEST = 0.2;
+
+type Inputs = [Plan, ...Plan[]];
+
+function inputOf(expr: Expr, inputs: Inputs): Plan {
+  return inputs.find((input) => touches(input, expr)) ?? inputs[0];
+}
+
+/** `inputs` are the plans whose columns the condition reads. */
+export function selectivityOf(condition: Expr, ...inputs: Inputs): number {
+  // Bounds on one value are not independent, so they are gathered into one interval.
+  const intervals = new Map<string, { readonly whole: Range; min: number; max: number }>();
+  let share = 1;
+  for (const conjunct of conjunctsOf(condition)) {
+    const bounds = boundsFrom(conjunct);
+    const isInequality = bounds && (bounds.min === -Infinity || bounds.max === Infinity);
+    const whole = isInequality && rangeOf(bounds.subject, factsAt(inputOf(bounds.subject, inputs)));
+    if (!whole) {
+      share *= selectivityOfTerm(conjunct, inputs);
+      continue;
+    }
+    const { min, max } = intervals.get(keyOf(bounds.subject)) ?? whole;
+    intervals.set(keyOf(bounds.subject), { whole, min: Math.max(min, bounds.min), max: Math.min(max, bounds.max) });
+  }
+  for (const { whole, min, max } of intervals.values()) {
+    const step = Number.isInteger(whole.min) ? 1 : 1e-9;
+    share *= Math.max(0, max - min + step) / (whole.max - whole.min + step);
+  }
+  return share;
+}
+
+function selectivityOfTerm(term: Expr, inputs: Inputs): number {
+  if (term.kind === "literal") return term.value === true ? 1 : 0;
+  if (term.kind !== "call") return 0.5;
+  const [first, ...others] = term.args as [Expr, ...Expr[]];
+  const profile = (expr: Expr): Profile => profileOf(inputOf(expr, inputs), expr);
+  const equalShare = (a: Expr, b: Expr): number => {
+    if (a.kind === "literal") return shareOfValue(profile(b), a.value);
+    return b.kind === "literal"
+      ? shareOfValue(profile(a), b.value)
+      : 1 / Math.max(profile(a).distinct, profile(b).distinct);
+  };
+  switch (term.fn) {
+    case NOT:
+      return 1 - selectivityOf(first, ...inputs);
+    case OR:
+      return 1 - term.args.reduce((missed, arg) => missed * (1 - selectivityOf(arg, ...inputs)), 1);
+    case IS_NULL:
+      return profile(first).nullShare;
+    case EQUAL:
+    case SAME:
+      return equalShare(first, others[0] as Expr);
+    case NOT_EQUAL:
+      return 1 - equalShare(first, others[0] as Expr);
+    case IN: {
+      const looked = others.slice(0, 20);
+      return Math.min(1, (sumOf(looked, (item) => equalShare(first, item)) * others.length) / looked.length);
+    }
+    default:
+      return mirrored.has(term.fn) ? UNKNOWN_COMPARISON : UNKNOWN_TEST;
+  }
+}
+
+function shareOfValue({ common, domain, nullShare }: Profile, value: unknown): number {
+  const rest = Math.max(0, 1 - nullShare - sumOf(common.values(), (share) => share));
+  return common.get(String(value)) ?? rest / Math.max(1, domain - common.size);
+}

@@ -1,0 +1,23 @@
+import type { Plan } from "../../plan/plan.ts";
+import { rowsOf } from "../estimates/rows.ts";
+import { splitAggregate } from "../partial-aggregate.ts";
+import type { Rule } from "../rule.ts";
+import { isJoinInput, placesIn } from "../spine.ts";
+
+/** Only the largest inputs are worth grouping, and trying every one would be slow in a join of many tables. */
+const MOST_TRIED = 4;
+
+/** A join of groups is smaller than a join of their rows. */
+export const aggregateBeforeJoin: Rule = {
+  name: "aggregate-before-join",
+  rewrite(plan, _, judge): Plan {
+    if (plan.kind !== "aggregate" || plan.sets) return plan;
+    const places = placesIn(plan.input)
+      .filter(isJoinInput)
+      .sort((a, b) => rowsOf(b.plan) - rowsOf(a.plan) || b.above.length - a.above.length);
+    return judge.choose(
+      plan,
+      places.slice(0, MOST_TRIED).flatMap((place) => splitAggregate(plan, place) ?? []),
+    );
+  },
+};

@@ -1,0 +1,70 @@
+import { definitionsOf, outerColumns, substitute, substituteIn } from "../../plan/columns.ts";
+import { type Column, type Expr, hasSubquery, integer, isCallOf, mapArgs, type Subquery } from "../../plan/expr.ts";
+import { factsAt, isNullWith, mayFail } from "../../plan/facts.ts";
+import { COUNT } from "../../plan/functions/aggregates.ts";
+import { and, coalesce, EQUAL, equal } from "../../plan/functions/logic.ts";
+import { sameExpr } from "../../plan/identity.ts";
+import { equationsOf, matchesAtMostOne } from "../../plan/keys.ts";
+import { type Aggregate, computed, join, type Plan } from "../../plan/plan.ts";
+import { mapExprs, outputSet, subqueriesOf } from "../../plan/traverse.ts";
+import { decorrelate, isWithin } from "../correlation.ts";
+import type { Rule } from "../rule.ts";
+
+/** Rows that give the subquery's value after a left join on `condition`. */
+interface Joinable {
+  readonly rows: Plan;
+  readonly condition: Expr;
+  readonly value: Expr;
+}
+
+/** A correlated value is a left join: to a table on its unique key, as in LOOKUP, or to the aggregate for every key at once. */
+export const scalarToJoin: Rule = {
+  name: "scalar-to-join",
+  rewrite(plan): Plan {
+    if (plan.kind !== "filter" && plan.kind !== "project" && plan.kind !== "aggregate") return plan;
+    for (const subquery of subqueriesOf(plan)) {
+      if (subquery.form !== "scalar" || outerColumns(subquery.plan).size === 0) continue;
+      const joinable = groupedForm(subquery) ?? keyedForm(subquery);
+      if (!joinable || hasSubquery(joinable.condition) || !isWithin([joinable.condition], plan.input, joinable.rows))
+        continue;
+      const input = join("left", plan.input, joinable.rows, joinable.condition);
+      if (mayFail(joinable.condition, factsAt(input))) continue;
+      const replace = (expr: Expr): Expr => (sameExpr(expr, subquery) ? joinable.value : mapArgs(expr, replace));
+      return mapExprs({ ...plan, input }, replace);
+    }
+    return plan;
+  },
+};
+
+function keyedForm({ plan, results }: Subquery): Joinable | undefined {
+  const inner = decorrelate(plan);
+  if (!inner) return undefined;
+  const [condition, value] = [and(inner.conditions), substitute(results[0] as Column, inner.definitions)];
+  // With no partner the subquery is NULL, whatever it selects.
+  const isSound = matchesAtMostOne(inner.rows, condition) && isNullWith(value, outputSet(inner.rows));
+  return isSound ? { rows: inner.rows, condition, value } : undefined;
+}
+
+function groupedForm({ plan, results }: Subquery): Joinable | undefined {
+  let [top, value]: [Plan, Expr] = [plan, results[0] as Column];
+  for (; top.kind === "project"; top = top.input) value = substitute(value, definitionsOf(top.items));
+  if (top.kind !== "aggregate" || top.keys.length > 0 || top.sets) return undefined;
+  const inner = decorrelate(top.input);
+  if (!inner) return undefined;
+  const equations = equationsOf(inner.rows, and(inner.conditions)).filter(({ conjunct }) => isCallOf(conjunct, EQUAL));
+  if (equations.length === 0 || equations.length < inner.conditions.length) return undefined;
+  const keys = equations.map(({ own }) => computed("key", own));
+  const rows: Aggregate = { ...substituteIn(top, inner.definitions), input: inner.rows, keys };
+  if (
+    outerColumns(rows).size > 0 ||
+    rows.calls.some(({ args, filter }) => [...args, filter].some((expr) => mayFail(expr, factsAt(inner.rows))))
+  ) {
+    return undefined;
+  }
+  // Over no rows a count is 0, and every other aggregate is NULL, as the join pads it.
+  const counts = rows.calls
+    .filter(({ fn }) => fn === COUNT)
+    .map(({ column }) => [column, coalesce(column, integer(0))] as const);
+  const condition = and(equations.map(({ other }, place) => equal(other, keys[place]?.column as Column)));
+  return { rows, condition, value: substitute(value, new Map(counts)) };
+}

@@ -1,0 +1,136 @@
+import { groupBy, sumOf } from "../../base/collections.ts";
+import { outerColumns, substitute } from "../../plan/columns.ts";
+import { type Column, type Expr, hasSubquery, isLiteral, newColumn } from "../../plan/expr.ts";
+import { factsAt, mayFail } from "../../plan/facts.ts";
+import { distinctExprs, fingerprint, keyOf, keyOfPart } from "../../plan/identity.ts";
+import {
+  type Aggregate,
+  type AggregateCall,
+  aggregate,
+  computed,
+  type Definition,
+  filter,
+  type Plan,
+  project,
+  type Shared,
+} from "../../plan/plan.ts";
+import { exprsOf, mapCallExprs, nodesOf, outputOf, transform } from "../../plan/traverse.ts";
+import { asFilteredScan, type CommonScan, commonScan, type FilteredScan } from "../common-scan.ts";
+import type { Run } from "../driver.ts";
+import { costOf } from "../estimates/cost.ts";
+import { rowsOf } from "../estimates/rows.ts";
+import { isMergeable, mergeOf, merging } from "../partial-aggregate.ts";
+
+/** Nanoseconds to keep a row and read it back. */
+const KEEPING = 8;
+const MOST_COMBINED = 8;
+
+/**
+ * Aggregates over the same rows are computed in one pass: grouped by all their keys, and by whichever of their filters
+ * differ. Each is then read from that result, by merging its groups where it is coarser.
+ */
+export function shareAggregates(root: Plan, { judge, fired }: Run): Plan {
+  const candidates = [...nodesOf(root)].filter(
+    (node): node is Aggregate =>
+      node.kind === "aggregate" && !node.sets && outerColumns(node).size === 0 && !exprsOf(node).some(hasSubquery),
+  );
+  if (candidates.length < 2) return root;
+  const replacements = new Map<Plan, Plan>();
+  const covered = new Set<Plan>();
+  const sourceOf = ({ input }: Aggregate): unknown => asFilteredScan(input)?.scan.relation ?? fingerprint(input).text;
+  for (const alike of groupBy(candidates, sourceOf).values()) {
+    const free = alike.filter((node) => !covered.has(node)).slice(0, MOST_COMBINED);
+    const sameKeys = groupBy(free, ({ keys }) =>
+      keys
+        .map(({ expr }) => (expr.kind === "column" ? expr.name : ""))
+        .sort()
+        .join(),
+    );
+    for (const group of [free, ...sameKeys.values()]) {
+      const shared = group.length > 1 && !group.some((node) => covered.has(node)) ? combine(group) : undefined;
+      if (!shared || !judge.pays(sumOf(group, costOf), shared.cost)) continue;
+      fired("share-aggregates");
+      for (const [place, node] of group.entries()) {
+        replacements.set(node, shared.readers[place] as Plan);
+        for (const inner of nodesOf(node)) covered.add(inner);
+      }
+    }
+  }
+  if (replacements.size === 0) return root;
+  return transform(root, (plan, descend) => descend(replacements.get(plan) ?? plan));
+}
+
+/** Equal plans differ only in their columns, which their fingerprints pair. */
+function equalInputs(group: readonly Aggregate[]): CommonScan {
+  const rows = (group[0] as Aggregate).input;
+  const { columns } = fingerprint(rows);
+  const renamed = new Map(
+    group.flatMap(({ input }) =>
+      fingerprint(input).columns.map((column, place) => [column, columns[place] as Column] as const),
+    ),
+  );
+  return { rows, tests: [], restate: (expr) => substitute(expr, renamed) };
+}
+
+function combine(group: readonly Aggregate[]): { readers: Plan[]; cost: number } | undefined {
+  const scans = group.flatMap(({ input }) => asFilteredScan(input) ?? []) as FilteredScan[];
+  const { rows, tests, restate } = scans.length > 0 ? commonScan(scans) : equalInputs(group);
+  const flags = tests.filter((test) => !isLiteral(test, true));
+  const exprs = group.flatMap(exprsOf).map(restate);
+  if (flags.length > 0 && exprs.some((expr) => mayFail(expr, factsAt(rows)))) return undefined;
+
+  const keyExprs = distinctExprs([...group.flatMap(({ keys }) => keys.map(({ expr }) => restate(expr))), ...flags]);
+  const keys = new Map(
+    keyExprs.map((expr) => [keyOf(expr), computed(expr.kind === "column" ? expr.name : "key", expr)]),
+  );
+  const nameOf = (call: AggregateCall): string => keyOfPart({ ...mapCallExprs(call, restate), column: undefined });
+  const calls = new Map(
+    group
+      .flatMap((node) => node.calls)
+      .map((call) => [
+        nameOf(call),
+        { ...mapCallExprs(call, restate), column: newColumn(call.column.name, call.column.type) },
+      ]),
+  );
+  const definition: Definition = { plan: aggregate(rows, [...keys.values()], [...calls.values()]) };
+
+  const readers: Plan[] = [];
+  for (const [place, node] of group.entries()) {
+    const columns = outputOf(definition.plan).map((original) => ({
+      column: newColumn(original.name, original.type),
+      original,
+    }));
+    const read = (item: { column: Column } | undefined): Column =>
+      columns.find(({ original }) => original === item?.column)?.column as Column;
+    const shared: Shared = { kind: "shared", definition, columns };
+    const test = tests[place];
+    const isFlagged = test !== undefined && !isLiteral(test, true);
+    const input = isFlagged ? filter(shared, read(keys.get(keyOf(test)))) : shared;
+    const ownKeys = node.keys.map(({ column, expr }) => ({
+      column,
+      expr: read(keys.get(keyOf(restate(expr)))) as Expr,
+    }));
+    const partial = (call: AggregateCall): Column => read(calls.get(nameOf(call)));
+    const used = new Set([...ownKeys.map(({ expr }) => expr), ...(isFlagged ? [read(keys.get(keyOf(test)))] : [])]);
+    // An aggregate without keys gives a row even over no rows, which a filtered read of groups would not.
+    if (used.size === keys.size && (ownKeys.length > 0 || keys.size === 0)) {
+      readers.push(
+        project(input, [...ownKeys, ...node.calls.map((call) => ({ column: call.column, expr: partial(call) }))]),
+      );
+    } else if (node.calls.every(isMergeable))
+      readers.push(
+        merging(
+          node,
+          input,
+          ownKeys,
+          node.calls.map((call) => mergeOf(call, partial(call))),
+        ),
+      );
+    else return undefined;
+  }
+  const once = costOf(definition.plan);
+  return {
+    readers,
+    cost: once + sumOf(readers, (reader) => costOf(reader) - once + KEEPING * rowsOf(definition.plan)),
+  };
+}
