@@ -7,7 +7,7 @@ import { type Column, call, callWith, type Expr, text } from "../plan/expr.ts";
 import { cast, convert, JSON_TEXT } from "../plan/functions/cast.ts";
 import { TO_MILLIS } from "../plan/functions/clock.ts";
 import { primitive } from "../plan/functions/entry.ts";
-import { coalesce, when } from "../plan/functions/logic.ts";
+import { coalesce, IS_NULL, when } from "../plan/functions/logic.ts";
 import { CONCAT } from "../plan/functions/operators.ts";
 import { isoText } from "../plan/functions/time.ts";
 import { computed, type Plan, project } from "../plan/plan.ts";
@@ -31,6 +31,7 @@ export interface ValueStyle {
 
 const JOIN_PIECES = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
 const IS_FINITE = primitive("is_finite", BOOLEAN, "isfinite($0)");
+const IS_PLAIN = primitive("is_plain", BOOLEAN, "(abs($0) >= 0.001 AND abs($0) < 1e7)");
 const CSV_FIELD = primitive(
   "csv_field",
   VARCHAR,
@@ -38,25 +39,36 @@ const CSV_FIELD = primitive(
 );
 const QUOTE_IF_EMPTY = primitive("quote_if_empty", VARCHAR, `COALESCE(NULLIF($0, ''), '""')`, { seesNulls: true });
 
+/** For most doubles the engine's JSON writer gives Java's form, in a fraction of the time that `general` takes. */
+function numberText(value: Column, general: Expr): Expr {
+  return value.type.kind === "double" ? when(call(IS_PLAIN, value), call(JSON_TEXT, value), general) : general;
+}
+
 function plainText(value: Column, { zone, timesAsMillis }: ValueStyle): Expr {
   if (!isTime(value.type)) return convert(value, VARCHAR);
   const time = cast(value, TIMESTAMP, zone);
   return timesAsMillis ? convert(call(TO_MILLIS, time), VARCHAR) : isoText(time, zone);
 }
 
-function jsonValue(value: Column, style: ValueStyle): Expr {
+/** Pieces of the row's text, of which a NULL one adds nothing. Joining them only once saves copying. */
+function jsonPieces(value: Column, style: ValueStyle): Expr[] {
   const { type } = value;
   const plain = plainText(value, style);
-  const quoted = call(CONCAT, text('"'), plain, text('"'));
-  if (isFloating(type)) return when(call(IS_FINITE, value), plain, quoted);
-  if (isTime(type)) return style.timesAsMillis ? plain : quoted;
-  const isJson = isNumeric(type) || type.kind === "boolean" || (type.kind === "array" && !style.stringifyArrays);
-  return isJson ? plain : call(JSON_TEXT, plain);
+  const orNull = (json: Expr): Expr[] => [coalesce(json, text("null"))];
+  if (isTime(type) && !style.timesAsMillis) {
+    const quoteOr = (instead: string): Expr => when(call(IS_NULL, value), text(instead), text('"'));
+    return [quoteOr("null"), plain, quoteOr("")];
+  }
+  if (isFloating(type))
+    return orNull(numberText(value, when(call(IS_FINITE, value), plain, call(CONCAT, text('"'), plain, text('"')))));
+  const isJson =
+    isNumeric(type) || isTime(type) || type.kind === "boolean" || (type.kind === "array" && !style.stringifyArrays);
+  return orNull(isJson ? plain : call(JSON_TEXT, plain));
 }
 
 function csvValue(value: Column, style: ValueStyle): Expr {
   const plain = plainText(value, style);
-  return isNumeric(value.type) || isTime(value.type) ? plain : call(CSV_FIELD, plain);
+  return isNumeric(value.type) || isTime(value.type) ? numberText(value, plain) : call(CSV_FIELD, plain);
 }
 
 /** A row of a JSON array starts with its comma, and any other row ends with its line break. */
@@ -66,7 +78,7 @@ function rowText(columns: readonly NamedColumn[], { name: format }: ResultFormat
   const pieces = columns.flatMap(({ name, column }, index) => {
     const before =
       (index > 0 ? "," : `${isJsonArray(format) ? "," : ""}${open}`) + (isObject ? `${JSON.stringify(name)}:` : "");
-    if (format !== "csv") return [text(before), coalesce(jsonValue(column, style), text("null"))];
+    if (format !== "csv") return [text(before), ...jsonPieces(column, style)];
     // An empty line ends the result, so a row of one empty field must not be one.
     return [
       text(before),

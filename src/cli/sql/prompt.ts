@@ -29,7 +29,8 @@ export async function prompt(shell: Shell): Promise<void> {
   function ask(): void {
     recalled.splice(0, recalled.length, ...history.entries);
     input.setPrompt(script ? "    ...> " : "mortise> ");
-    if (isOpen) input.prompt(true);
+    // Pasted lines are on the screen already.
+    if (isOpen && Math.max(linesTaken, linesDropped) === linesTyped) input.prompt(true);
   }
 
   input.on("line", () => linesTyped++);
@@ -58,6 +59,7 @@ export async function prompt(shell: Shell): Promise<void> {
       const typed = script;
       script = "";
       running = new AbortController();
+      input.setPrompt("");
       await history.add(onOneLine(typed));
       await shell.run(typed, running.signal);
       running = undefined;
