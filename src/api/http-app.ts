@@ -11,6 +11,7 @@ import { statementRoutes } from "./druid/statements.ts";
 import { statusRoutes } from "./druid/status.ts";
 import { taskRoutes } from "./druid/tasks.ts";
 import { parseJson } from "./json.ts";
+import { loadRoutes } from "./load/routes.ts";
 import type { Services } from "./services.ts";
 
 export function httpApp(services: Services): FastifyInstance {
@@ -27,7 +28,15 @@ export function httpApp(services: Services): FastifyInstance {
   app.setNotFoundHandler(({ method, url }) => {
     throw notFound(`There is no ${method} ${url.replace(/\?.*/s, "")}`);
   });
-  for (const routes of [statusRoutes, sqlRoutes, statementRoutes, taskRoutes, coordinatorRoutes, lookupRoutes])
+  for (const routes of [
+    statusRoutes,
+    sqlRoutes,
+    statementRoutes,
+    taskRoutes,
+    coordinatorRoutes,
+    lookupRoutes,
+    loadRoutes,
+  ])
     routes(app, services);
   return app;
 }

@@ -4,6 +4,7 @@ import { MortiseError } from "../base/errors.ts";
 import { version } from "../base/version.ts";
 import { datagenCommand } from "./commands/datagen.ts";
 import { demoCommand } from "./commands/demo.ts";
+import { loadCommand } from "./commands/load.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { sqlCommand } from "./commands/sql.ts";
 
@@ -12,6 +13,7 @@ program.addCommand(demoCommand());
 program.addCommand(serveCommand());
 program.addCommand(datagenCommand());
 program.addCommand(sqlCommand());
+program.addCommand(loadCommand());
 
 // A reader such as `head` may leave early. The status is the one that SIGPIPE gives other programs.
 process.stdout.on("error", ({ code }: NodeJS.ErrnoException) => {

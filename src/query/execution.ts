@@ -21,8 +21,8 @@ export interface QueryRequest {
   readonly sql: string;
   readonly context?: Readonly<Record<string, unknown>>;
   readonly parameters?: readonly Parameter[];
-  /** Stands for the statement's EXTERN. The execution disposes of it. */
-  readonly upload?: ExternalInput;
+  /** Takes the place of the environment's, to give the statement an upload as its EXTERN. */
+  readonly openInput?: OpenInput;
   /** The write fails if its table exists. */
   readonly createsTable?: boolean;
 }
@@ -84,13 +84,14 @@ export class Execution {
 
   /** Pins the tables' newest versions and describes the external inputs. Called again, it moves to newer versions. */
   async resolve(): Promise<Pinned> {
-    const { storage, schemas, openInput } = this.environment;
+    const { storage, schemas } = this.environment;
+    const openInput = this.request.openInput ?? this.environment.openInput;
     const inputs = new Map<TableFunction, Relation>();
     for (const call of this.script.tableFunctions.filter(({ name }) => name === "EXTERN")) {
       const locate = (error: unknown): never => {
         throw withPlace(error, call.at);
       };
-      const input = this.inputs.get(call) ?? this.request.upload ?? (await openInput(call, this.signal).catch(locate));
+      const input = this.inputs.get(call) ?? (await openInput(call, this.signal).catch(locate));
       this.inputs.set(call, input);
       inputs.set(call, input.relation);
     }

@@ -17,6 +17,8 @@ interface ParquetColumn extends InputColumn {
   /** The engine's name for it, which differs where the file has both `a` and `A`. */
   readonly field: string;
   readonly engineType: string;
+  /** By the file's own statistics, which nothing checks. */
+  readonly neverNull: boolean;
 }
 
 const AS_TYPE = primitive("cast", VARCHAR, "CAST($0 AS $T)");
@@ -48,7 +50,12 @@ export class ParquetFile {
       workspace.rows<[bigint]>(`SELECT count(*) FROM ${source}`),
     ]).catch((error) => refuse(file, error));
     const names = topLevelNames(elements);
+    const counts = await workspace.rows<[string, boolean | null]>(
+      `SELECT path_in_schema, bool_and(stats_null_count IS NOT DISTINCT FROM 0) FROM parquet_metadata(${quoteFiles([file.path])}) GROUP BY 1`,
+    );
+    const neverNull = new Map(counts);
     const columns = described.map(([field, engineType], place) => ({
+      neverNull: neverNull.get(names[place] ?? field) === true,
       name: names[place] ?? field,
       type: parseType(engineType),
       field,

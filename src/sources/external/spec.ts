@@ -28,16 +28,17 @@ const sources = {
   inline: z.object({ type: z.literal("inline"), data: z.string() }),
 };
 
+export const delimiterSchema = z
+  .string()
+  .refine((text) => /^[^\r\n"\0]+$/.test(text) && Buffer.byteLength(text) <= 4, "must be 1 to 4 bytes, with no quote");
+
 const delimitedOptions = {
   columns: z.array(z.string()).optional(),
   findColumnsFromHeader: z.boolean().optional(),
   hasHeaderRow: z.boolean().optional(),
   skipHeaderRows: z.int().min(0).default(0),
   listDelimiter: z.string().min(1).optional(),
-  delimiter: z
-    .string()
-    .refine((text) => /^[^\r\n"\0]+$/.test(text) && Buffer.byteLength(text) <= 4, "1 to 4 bytes, and no quote")
-    .optional(),
+  delimiter: delimiterSchema.optional(),
 };
 
 const formats = {

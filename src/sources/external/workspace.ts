@@ -6,7 +6,7 @@ export class Workspace {
     private readonly storage: Storage,
     readonly directory: string,
     readonly remove: () => Promise<void>,
-    public signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {}
 
   static async create(storage: Storage, signal: AbortSignal): Promise<Workspace> {

@@ -1,0 +1,36 @@
+import { stringify } from "node:querystring";
+import type { Readable } from "node:stream";
+import type { Client } from "./client.ts";
+import type { ResultColumn } from "./result.ts";
+
+/** What the server found in a file, and the task that is writing it. */
+export interface Upload {
+  readonly taskId: string;
+  readonly format: string;
+  readonly delimiter?: string;
+  readonly skippedLines?: number;
+  readonly timeColumn?: string;
+  readonly columns: readonly ResultColumn[];
+}
+
+/** docs/loading.md lists the parameters. */
+export async function upload(
+  client: Client,
+  body: Readable,
+  parameters: Readonly<Record<string, string | boolean | readonly string[] | undefined>>,
+  signal?: AbortSignal,
+): Promise<Upload> {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
+  const path = `/mortise/v1/load?${stringify(Object.fromEntries(given))}`;
+  const headers = { "content-type": "application/octet-stream" };
+  // A refusal can come before the end of the file, and the rest need not be sent.
+  const finished = new AbortController();
+  const stop = (): void => finished.abort();
+  signal?.addEventListener("abort", stop);
+  try {
+    return await client.json<Upload>("POST", path, { body, headers, signal: finished.signal });
+  } finally {
+    signal?.removeEventListener("abort", stop);
+    if (!body.readableEnded) stop();
+  }
+}

@@ -1,0 +1,105 @@
+// Finds a delimited file's delimiter, title and header from its first rows.
+import { groupBy, minBy } from "../../../base/collections.ts";
+import { MortiseError } from "../../../base/errors.ts";
+import type { DelimitedLayout } from "../delimited.ts";
+import { type DelimitedRecord, firstRecords, isBlank } from "../delimited-records.ts";
+import { badInput, excerpt } from "../opened-file.ts";
+import type { TextFile } from "../text-file.ts";
+import type { TextColumn } from "./infer-types.ts";
+import type { ReadingOptions } from "./options.ts";
+import { cellReadings } from "./readings.ts";
+
+const SAMPLED_ROWS = 200;
+/** Where two split the rows equally well the earlier wins, since commas are also found inside values. */
+const DELIMITERS = ["\t", ";", "|", ","];
+
+interface Split {
+  readonly delimiter: string;
+  readonly width: number;
+  /** The records from the header on, without blank ones. */
+  readonly rows: readonly DelimitedRecord[];
+  /** How many records have the usual width. */
+  readonly score: number;
+}
+
+export async function findLayout(
+  file: TextFile,
+  options: ReadingOptions,
+): Promise<{ readonly layout: DelimitedLayout; readonly columns: readonly TextColumn[] }> {
+  // Excel's way to name the delimiter.
+  const named = /^\ufeff?"?sep=(.)"?[\r\n]/.exec(await file.textHead())?.[1];
+  const given = options.delimiter ?? named ?? (options.format === "tsv" ? "\t" : undefined);
+  const splits: Split[] = [];
+  let fault: unknown;
+  for (const delimiter of given ? [given] : DELIMITERS) {
+    const dialect = { delimiter, quoted: options.quotes, skipLines: options.skip ?? (named ? 1 : 0) };
+    try {
+      splits.push(split(await firstRecords(file, dialect, SAMPLED_ROWS), delimiter, options));
+    } catch (error) {
+      // With the wrong delimiter, quotes may not pair up. With the right one, the fault is the file's.
+      if (!(error instanceof MortiseError)) throw error;
+      fault = error;
+    }
+  }
+  const best = minBy(splits, ({ score, width }) => -score - width / (width + 1) / 2);
+  if (!best || (fault && best.width === 1)) throw fault;
+  const [first] = best.rows;
+  if (!first) throw badInput(file.label, undefined, "it has no rows");
+  if (options.header === undefined && looksLikeData(best.rows)) {
+    const fault = `${excerpt(first.raw.trimEnd())} could be a header or a row of data; choose with --header or --no-header`;
+    throw badInput(file.label, `line ${first.line}`, fault);
+  }
+  const hasHeader = options.header ?? true;
+  const data = best.rows.slice(Number(hasHeader));
+  const columns = distinctNames(first.cells.map((cell) => (hasHeader ? cell.trim() : ""))).map((name, place) => ({
+    name,
+    sample: data.map(({ cells }) => cells[place] ?? ""),
+  }));
+  const layout = { delimiter: best.delimiter, quoted: options.quotes, skipLines: first.line - 1, hasHeader };
+  return { layout: { ...layout, width: columns.length }, columns };
+}
+
+function split(records: readonly DelimitedRecord[], delimiter: string, options: ReadingOptions): Split {
+  const filled = records.filter((record) => !isBlank(record));
+  // Of two widths that are equally common, the later is that of the data.
+  const byWidth = groupBy(filled.toReversed(), ({ cells }) => cells.length);
+  const usual = minBy(byWidth.values(), ({ length }) => -length) ?? [];
+  const width = usual[0]?.cells.length ?? 1;
+  const isTitle = (record: DelimitedRecord, place: number): boolean => {
+    const { cells } = record;
+    const next = records[place + 1];
+    // A spreadsheet pads its title to the table's width.
+    if (cells.slice(1).every((cell) => cell === "")) return width > 1;
+    return (
+      cells.length !== width && (cells.length < width / 2 || record.raw.startsWith("#") || (!!next && isBlank(next)))
+    );
+  };
+  const mayHaveTitle = options.skip === undefined && options.header !== false;
+  const start = records.findIndex((record, place) => !isBlank(record) && !(mayHaveTitle && isTitle(record, place)));
+  const rows = records.slice(Math.max(0, start)).filter((record) => !isBlank(record));
+  return { delimiter, width, rows, score: width > 1 ? usual.length : 0 };
+}
+
+/** Whether the first row has a number or a date wherever the rows below it do. */
+function looksLikeData([first, ...below]: readonly DelimitedRecord[]): boolean {
+  const isValue = (cell = ""): boolean =>
+    /^\s*\d+\s*$/.test(cell) || cellReadings.some(({ shape }) => shape.test(cell.trim()));
+  const typed = (first?.cells ?? []).filter((cell, place) => {
+    const values = below.map(({ cells }) => cells[place]).filter(Boolean);
+    return cell !== "" && values.length > 0 && values.every(isValue);
+  });
+  return typed.length > 0 && typed.every(isValue);
+}
+
+function distinctNames(cells: readonly string[]): string[] {
+  const [written, taken] = [new Set(cells), new Set<string>()];
+  return cells.map((cell, place) => {
+    const base = cell || unnamedColumn(place);
+    let name = base;
+    for (let copy = 2; taken.has(name) || (name !== cell && written.has(name)); copy += 1) name = `${base}_${copy}`;
+    taken.add(name);
+    return name;
+  });
+}
+
+export const unnamedColumn = (place: number): string => `column${place + 1}`;

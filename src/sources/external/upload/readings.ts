@@ -1,0 +1,123 @@
+// The ways in which a column of text can be read as another type. None fits a value that it would not keep whole.
+
+import { quoteText } from "../../../engines/duckdb/quote.ts";
+import type { Primitive } from "../../../plan/expr.ts";
+import { primitive } from "../../../plan/functions/entry.ts";
+import { arrayOf, BIGINT, BOOLEAN, DATE, DOUBLE, type SqlType, TIMESTAMP, VARCHAR } from "../../../plan/types.ts";
+
+export interface Reading {
+  readonly type: SqlType;
+  /** Rules the reading out from the first rows, before the engine tries it on all of them. */
+  readonly shape: RegExp;
+  readonly fits: Primitive;
+  readonly value: Primitive;
+  /** The convention that it assumes, where files differ. */
+  readonly convention?: Convention;
+}
+
+export type Convention = "point" | "comma" | "day-first" | "month-first";
+
+/** `pattern` must mean the same to JavaScript and to the engine. */
+function reading(type: SqlType, pattern: string, value: string, isKept = `${value} IS NOT NULL`): Reading {
+  const fits = `CASE WHEN regexp_full_match($0, ${quoteText(pattern)}, 'i') THEN ${isKept} WHEN $0 IS NOT NULL THEN false END`;
+  return {
+    type,
+    shape: new RegExp(`^(?:${pattern})$`, "i"),
+    fits: primitive("fits", BOOLEAN, fits),
+    value: primitive("read", type, value),
+  };
+}
+
+// No leading zero or plus sign: those belong to postal codes and telephone numbers.
+const WHOLE = "(?:0|[1-9]\\d*)";
+const grouped = (separator: string): string => `(?:${WHOLE}|[1-9]\\d{0,2}(?:${separator}\\d{3})+)`;
+const significant = (number: string): string => `trim(regexp_replace(${number}, '[eE].*|[-.]', '', 'g'), '0')`;
+
+/** `plain` gives the value with a decimal point and no grouping. */
+function fraction(convention: Convention, whole: string, point: string, plain: string): Reading {
+  const value = `TRY_CAST(${plain} AS DOUBLE)`;
+  // A double keeps any 15 digits. More are kept only if a double was what printed them.
+  const printed = [`${value}::VARCHAR`, `printf('%.17g', ${value})`, `printf('%.18e', ${value})`].map(significant);
+  const isKept = `CASE WHEN strlen($0) <= 15 AND NOT contains(lower($0), 'e') THEN true
+    WHEN regexp_full_match(${plain}, '-?\\d{16,}') THEN false ELSE ${significant(plain)} IN (${printed.join(", ")}) END`;
+  // An exponent needs a sign or a fraction before it, since 12E345 is more often an id.
+  const pattern = `-?(?:${whole}|${whole}?${point}\\d+(?:e[-+]?\\d+)?|${whole}e[-+]\\d+)`;
+  return { ...reading(DOUBLE, pattern, value, isKept), convention };
+}
+
+export const integers: Reading = reading(BIGINT, `-?${WHOLE}`, "TRY_CAST($0 AS BIGINT)");
+export const plainFractions: Reading = fraction("point", WHOLE, "\\.", "$0");
+const booleans = reading(BOOLEAN, "true|false", "(lower($0) = 'true')");
+
+const ISO_DATE = "\\d{4}-\\d\\d-\\d\\d";
+const ISO_TIME = "[T ](?:[01]\\d|2[0-3]):\\d\\d(?::\\d\\d(?:\\.\\d{1,6}0*)?(?:Z| UTC|[-+]\\d\\d(?::?\\d\\d)?)?)?";
+// The cast to TIMESTAMP would ignore an offset, and the other is slower.
+const ISO_VALUE = `CASE WHEN regexp_matches($0, ':\\d\\d(\\.\\d+)?[-+]')
+  THEN make_timestamp(epoch_us(TRY_CAST($0 AS TIMESTAMPTZ))) ELSE TRY_CAST($0 AS TIMESTAMP) END`;
+
+const CLOCK = ",?[ T]\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d{1,6})?)?(?: ?[AP]M)?";
+const CLOCK_FORMATS = [
+  "",
+  " %H:%M",
+  " %H:%M:%S",
+  " %H:%M:%S.%f",
+  " %I:%M %p",
+  " %I:%M:%S %p",
+  " %I:%M%p",
+  " %I:%M:%S%p",
+];
+
+/** As DATE, and as TIMESTAMP for a column in which some values have a time of day. */
+function calendar(pattern: string, formats: readonly string[], convention?: Convention): Reading[] {
+  const spaced = "regexp_replace(replace($0, ',', ''), '^(\\w+)[-/. ]+(\\w+)[-/. ]+(\\d+)T?\\s*', '\\1 \\2 \\3 ')";
+  const parsed = (all: readonly string[]): string =>
+    `try_strptime(trim(${spaced}), [${all.map(quoteText).join(", ")}])`;
+  const withClock = formats.flatMap((date) => CLOCK_FORMATS.map((clock) => date + clock));
+  return [
+    { ...reading(DATE, pattern, `${parsed(formats)}::DATE`), convention },
+    { ...reading(TIMESTAMP, `(?:${pattern})(?:${CLOCK})?`, parsed(withClock)), convention },
+  ];
+}
+
+// A short year needs slashes, since 1.2.24 is more often a version.
+const NUMERIC_DATE = "\\d\\d?(?:[-/]|\\. ?)\\d\\d?(?:[-/]|\\. ?)[1-9]\\d{3}|\\d\\d?/\\d\\d?/\\d\\d";
+const NAMED_DATE = "\\d\\d?[- ][a-z]{3,9}[- ]\\d\\d(?:\\d\\d)?|[a-z]{3,9}\\.? \\d\\d?,? \\d{4}";
+
+const times: readonly Reading[] = [
+  reading(DATE, ISO_DATE, "TRY_CAST($0 AS DATE)"),
+  reading(TIMESTAMP, `${ISO_DATE}(?:${ISO_TIME})?`, ISO_VALUE),
+  ...calendar("\\d{4}[-/]\\d\\d?[-/]\\d\\d?|\\d{4}\\.\\d\\d\\.\\d\\d", ["%Y %m %d"]),
+  ...calendar(NAMED_DATE, ["%d %b %y", "%d %b %Y", "%d %B %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]),
+  ...calendar(NUMERIC_DATE, ["%d %m %y", "%d %m %Y"], "day-first"),
+  ...calendar(NUMERIC_DATE, ["%m %d %y", "%m %d %Y"], "month-first"),
+];
+
+function jsonList(element: SqlType, pattern: string): Reading {
+  const item = `(?:${pattern}|null)`;
+  return reading(arrayOf(element), `\\[(?:${item}(?:,${item})*)?\\]`, "TRY_CAST($0::JSON AS $T)", "true");
+}
+
+/** In order of preference. */
+export const cellReadings: readonly Reading[] = [
+  integers,
+  plainFractions,
+  fraction("point", grouped(","), "\\.", "replace($0, ',', '')"),
+  fraction(
+    "comma",
+    grouped("[. \u00a0\u202f]"),
+    ",",
+    "replace(regexp_replace($0, '[. \u00a0\u202f]', '', 'g'), ',', '.')",
+  ),
+  booleans,
+  ...times,
+];
+
+export const jsonReadings: readonly Reading[] = [
+  integers,
+  plainFractions,
+  booleans,
+  ...times,
+  jsonList(VARCHAR, '"(?:[^"\\\\]|\\\\.)*"'),
+  jsonList(BIGINT, "-?\\d{1,18}"),
+  jsonList(DOUBLE, "-?\\d{1,15}(?:\\.\\d+)?(?:e[-+]?\\d+)?"),
+];

@@ -1,0 +1,136 @@
+import { Readable } from "node:stream";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { Client } from "../src/client/client.ts";
+import { upload } from "../src/client/upload.ts";
+import { serverWithFiles } from "./fixtures/extern.ts";
+
+async function loader() {
+  const server = await serverWithFiles();
+  const client = new Client(server.url);
+  /** Gives the stored columns and their types. */
+  async function load(content: string | Buffer, options = {}) {
+    const parameters = { table: "t", file: "f", mode: "replace", ...options };
+    const { taskId, columns } = await upload(client, Readable.from([content]), parameters);
+    await client.follow(taskId);
+    return columns.slice(1).map(({ name, type }) => `${name} ${type}`);
+  }
+  return { ...server, load };
+}
+
+test("a column takes a type only if that keeps every value", async () => {
+  const { load, sql } = await loader();
+  const cases = [
+    ["1", "-9223372036854775808", "BIGINT"],
+    ["1", "2.50", "DOUBLE"],
+    ["0.1", "0.30000000000000004", "DOUBLE"],
+    ["", "1e-07", "DOUBLE"],
+    ["1", '"1,234.5"', "DOUBLE"],
+    ["1", "007", "VARCHAR"],
+    ["1", "+4930123", "VARCHAR"],
+    ["1", "12345678901234567890", "VARCHAR"],
+    ["0.5", "9007199254740993", "VARCHAR"],
+    ["0.5", "0.12345678901234567891", "VARCHAR"],
+    ["1", "12E3", "VARCHAR"],
+    ["1", "n/a", "VARCHAR"],
+    ["", "", "VARCHAR"],
+    ["2024-02-28", "2024-02-30", "VARCHAR"],
+    ["2024-02-28", "2024-02-29", "DATE"],
+    ["2024-02-28", "2024-02-29 10:00:00.000001", "TIMESTAMP"],
+    ["2024-02-28", "2024-02-29 10:00:00.000000001", "VARCHAR"],
+    ["01/02/2024", "13/02/2024", "DATE"],
+  ];
+  const line = (place: number) => `${cases.map((each) => each[place])}\n`;
+  const columns = await load(`${cases.map((_, place) => `c${place}`)}\n${line(0).repeat(5000)}${line(1)}`);
+  expect(columns).toEqual(cases.map(([, , type], place) => `c${place} ${type}`));
+  expect(await sql("SELECT c4, c5, c7, c17 FROM t WHERE c1 > 1")).toEqual([
+    [1234.5, "007", "12345678901234567890", "2024-02-13T00:00:00.000Z"],
+  ]);
+});
+
+test("every spelling of a table gives the same rows", async () => {
+  const { load, sql } = await loader();
+  const clean = "day,name,price\n2024-01-13,Zoë,1234.5\n2024-02-01,B,2\n";
+  const spellings: [string | Buffer, object?][] = [
+    [gzipSync(clean)],
+    [Buffer.from(`\ufeff${clean.replaceAll(",", "\t")}`, "utf16le")],
+    [Buffer.from(clean, "latin1"), { encoding: "windows-1252" }],
+    ["\ufeffSales;;\r\n;;\r\nday;name;price\r\n13.01.2024;Zoë;1.234,5\r\n;;\r\n01.02.2024;B;2\r\n"],
+    ['Sales, by day\n\nday,name,price,\n1/13/24,Zoë,"1,234.50",\n2/1/24,B, 2 ,\n'],
+    ["sep=|\nday|name|price\n13-Jan-2024|Zoë|1234.5\nFebruary 1, 2024|B|2"],
+    ['[{"day":"2024/01/13","name":"Zoë","price":1234.5},{"day":"2024/02/01","name":"B","price":2}]'],
+  ];
+  for (const [content, options] of spellings) {
+    expect(await load(content, options)).toEqual(["day DATE", "name VARCHAR", "price DOUBLE"]);
+    expect(await sql("SELECT __time, name, price FROM t ORDER BY 1")).toEqual([
+      ["2024-01-13T00:00:00.000Z", "Zoë", 1234.5],
+      ["2024-02-01T00:00:00.000Z", "B", 2],
+    ]);
+  }
+});
+
+test("JSON keeps its own types, its late keys and its letter case", async () => {
+  const { load, sql } = await loader();
+  const usual = '{"a":1,"A":"1","l":[1],"t":"2024-01-01T00:00:00Z"}\n'.repeat(5000);
+  const last = '{"a":"x","A":"2","l":[2.5,null],"t":"2024-01-01T05:30:00.5+05:30","o":{"k":[1]}}';
+  expect(await load(usual + last)).toEqual(["a VARCHAR", "A VARCHAR", "l DOUBLE ARRAY", "t TIMESTAMP", "o VARCHAR"]);
+  expect(await sql("SELECT __time, l, o FROM t WHERE a = 'x'")).toEqual([
+    ["2024-01-01T00:00:00.500Z", "[2.5,null]", '{"k":[1]}'],
+  ]);
+});
+
+test("Parquet keeps its types", async () => {
+  const { load, sql, parquet } = await loader();
+  const file =
+    await parquet(`SELECT 1.10 AS d, DATE '2024-01-01' AS day, {x: 1} AS s, 18446744073709551615::UBIGINT AS u,
+    TIMESTAMP '2024-01-01 00:00:00.000001' AS time, TIMESTAMP '2024-01-01' AS whole`);
+  expect((await load(file)).join()).toBe(
+    'd DECIMAL(3,2),day DATE,s STRUCT("x" BIGINT),u DECIMAL(20,0),time TIMESTAMP,whole TIMESTAMP',
+  );
+  expect(await sql("SELECT CAST(u AS VARCHAR) FROM t WHERE __time > whole")).toEqual([["18446744073709551615"]]);
+  const nanos = await parquet("SELECT '2024-01-01 00:00:00.000000001'::TIMESTAMP_NS AS n");
+  await expect(load(nanos)).rejects.toThrow("has nanoseconds");
+  await load(nanos, { text: "n" });
+  expect(await sql("SELECT n FROM t")).toEqual([["2024-01-01 00:00:00.000000001"]]);
+});
+
+test("what is ambiguous is a message that says how to choose", async () => {
+  const { load, sql } = await loader();
+  const cases: [string, string, object, unknown][] = [
+    ["a\n01/02/2024", "'01/02/2024' in the column 'a' could be day-first", { dates: "day-first" }, "2024-02-01"],
+    ["a;b\n1.234;x", "choose with --decimal point or comma", { decimal: "comma" }, "1234"],
+    ["1,x\n1,y", "choose with --header or --no-header", { header: false }, "1"],
+    ["a\n1700000000", "add --time-format", { timeFormat: "seconds" }, "1700000000"],
+  ];
+  for (const [content, message, choice, first] of cases) {
+    const options = "timeFormat" in choice ? { timeColumn: "a" } : {};
+    await expect(load(content, options)).rejects.toThrow(message);
+    await load(content, { ...options, ...choice });
+    expect(String((await sql("SELECT * FROM t"))[0][1]).replace(/T.*/, "")).toBe(first);
+  }
+  expect(await sql("SELECT __time FROM t")).toEqual([["2023-11-14T22:13:20.000Z"]]);
+});
+
+test("a table is never replaced or added to unasked, and a failed load leaves it", async () => {
+  const { load, sql } = await loader();
+  const both = await Promise.allSettled([1, 2].map(() => load("d,zip\n2024-01-01,01234", { mode: "create" })));
+  expect(both.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
+  await expect(load(`a\n${"1\n".repeat(5e6)}`, { mode: "create" })).rejects.toThrow("choose --append or --replace");
+  await load("d,zip\n2024-01-02,1.50", { mode: "append" });
+  await expect(load("d,zip\n2024-01-03,1\n,2", { mode: "append" })).rejects.toThrow("f, line 3: __time is NULL");
+  await expect(load("d,zip\n2024-01-03,1\nx,y,z\n2024-01-03,1")).rejects.toThrow("f, line 3: 'x,y,z' has 3 fields");
+  await expect(load("d,zip\n")).rejects.toThrow("no rows");
+  await expect(load("")).rejects.toThrow("no rows");
+  expect(await sql("SELECT __time, zip FROM t ORDER BY 1")).toEqual([
+    ["2024-01-01T00:00:00.000Z", "01234"],
+    ["2024-01-02T00:00:00.000Z", "1.50"],
+  ]);
+});
+
+test("a web page cannot upload", async () => {
+  const { url } = await loader();
+  const post = (headers: Record<string, string>) =>
+    fetch(`${url}/mortise/v1/load?table=t`, { method: "POST", headers, body: "a\n1" });
+  expect((await post({ "content-type": "text/plain" })).status).toBe(400);
+  expect((await post({ "content-type": "application/octet-stream", origin: "http://site.example" })).status).toBe(403);
+});
