@@ -22,9 +22,11 @@ const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)
 
 /** Each number arrives as the text that was written, so `1.0` stays apart from `1`. */
 export function parseJsonNumbersAsText(body: string): unknown {
-  return reading(() => {
-    const parsed = JSON.parse(body);
-    if (!/[:,[]\s*-?\d/.test(body)) return parsed;
-    return JSON.parse(body.replace(stringOrNumber, (token) => (token.startsWith('"') ? token : `"${token}"`)));
-  });
+  const quoted = body.replace(stringOrNumber, (token) => (token.startsWith('"') ? token : `"${token}"`));
+  try {
+    return JSON.parse(quoted);
+  } catch {
+    // The error must speak of the text that was sent.
+    return reading(() => JSON.parse(body));
+  }
 }

@@ -4,6 +4,9 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 
+/** A file system commits waiting flushes together. */
+const FLUSHES_AT_ONCE = 16;
+
 async function flush(path: string): Promise<void> {
   const handle = await open(path, "r");
   await handle.sync().finally(() => handle.close());
@@ -26,10 +29,9 @@ export class ObjectStore {
   async adopt(files: readonly string[]): Promise<string[]> {
     const keys = files.map(() => `${randomUUID()}.parquet`);
     try {
-      for (const [index, key] of keys.entries()) {
-        await rename(files[index] as string, this.path(key));
-        await flush(this.path(key));
-      }
+      for (const [index, key] of keys.entries()) await rename(files[index] as string, this.path(key));
+      for (let first = 0; first < keys.length; first += FLUSHES_AT_ONCE)
+        await Promise.all(keys.slice(first, first + FLUSHES_AT_ONCE).map((key) => flush(this.path(key))));
       // Windows cannot open a directory, and orders a rename before later writes by itself.
       if (process.platform !== "win32") await flush(this.directory);
       return keys;
