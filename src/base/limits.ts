@@ -3,6 +3,14 @@ export const limits = {
   sqlCharacters: 10_000_000,
   /** Nested parentheses, calls and subqueries, with each link of an operator chain or a join chain as a level. */
   sqlDepth: 400,
+  /** Operators stacked in a plan, counted through the queries that WITH names. */
+  planDepth: 1000,
+  joinedTables: 128,
+  unionBranches: 5000,
+  /** Of one call. The lists of IN, AND, OR and ARRAY are not counted. */
+  callArguments: 25_000,
+  /** Operators in a WITH query that reads an outer query's columns, and so is copied for each use. */
+  correlatedOperators: 500,
   groupingSets: 4096,
   requestBytes: 256 * 2 ** 20,
   /** One line of JSON or CSV in an input file. */

@@ -17,21 +17,38 @@ export const UTC: Zone = FixedOffsetZone.utcInstance;
 
 export function parseZone(name: string): Zone {
   if (/^(Etc\/)?(UTC|GMT|Z)$/i.test(name)) return UTC;
-  const offset = /^([+-]\d\d):?(\d\d)?$/.exec(name);
+  const offset = /^([+-](?:[01]\d|2[0-3])):?([0-5]\d)?$/.exec(name);
   if (offset) return FixedOffsetZone.parseSpecifier(`UTC${offset[1]}:${offset[2] ?? "00"}`);
   if (!IANAZone.isValidZone(name)) throw invalidInput(`Unknown time zone '${name}'; use a name such as 'Europe/Paris'`);
   return IANAZone.create(name);
 }
 
-/** Reads ISO 8601, with a `T` or a space and any trailing parts left out, as milliseconds since 1970. */
+export const ISO_OFFSET: string = String.raw`(Z|[+-]\d\d(:?\d\d)?)`;
+/** ISO 8601, with a `T` or a space and any trailing parts left out. JavaScript and the engine read it alike. */
+export const ISO_INSTANT: string = String.raw`\d{4}(-\d\d?(-\d\d?([T ]\d\d?(:\d\d?(:\d\d?(\.\d+)?)?)? ?${ISO_OFFSET}?)?)?)?`;
+const isoInstant = new RegExp(`^${ISO_INSTANT}$`);
+const namesOffset = new RegExp(`T.*${ISO_OFFSET}$`);
+
+/** Reads `ISO_INSTANT` as milliseconds since 1970. `zone` applies where the text has no offset. */
 export function parseInstant(text: string, zone: Zone): number | undefined {
-  if (!/^[+-]?\d{4,6}(-|$)/.test(text.trim())) return undefined;
+  if (!isoInstant.test(text.trim())) return undefined;
   const padded = text
     .trim()
-    .replace(" ", "T")
+    .replace(/^([^T ]*) /, "$1T")
+    .replace(" ", "")
     .replace(/(?<=[-T:])\d(?!\d)/g, "0$&");
-  const time = DateTime.fromISO(padded, { zone });
-  return time.isValid ? time.toMillis() : undefined;
+  const time = DateTime.fromISO(padded, { zone: UTC });
+  if (!time.isValid) return undefined;
+  return namesOffset.test(padded) ? time.toMillis() : fromWallClock(time.toMillis(), zone);
+}
+
+const DAY_MILLIS = 86_400_000;
+
+/** When the zone's clocks show `reading`: the first time, if they show it twice, and just after, if they skip it. */
+export function fromWallClock(reading: number, zone: Zone): number {
+  const offsetAt = (millis: number): number => Math.round(zone.offset(millis) * 60_000);
+  const [before, after] = [offsetAt(reading - DAY_MILLIS), offsetAt(reading + DAY_MILLIS)];
+  return reading - ([before, after].find((offset) => offsetAt(reading - offset) === offset) ?? before);
 }
 
 /** Reads `start/end`, `start/period` or `period/end`, as milliseconds. The end is exclusive. */
@@ -56,12 +73,20 @@ export function parsePeriod(text: string): Period {
   if (!duration.isValid || ![years, months, weeks, days, hours, minutes].every(Number.isSafeInteger)) {
     throw invalidInput(`'${text}' is not an ISO 8601 period, such as 'PT5M' or 'P1D'`);
   }
-  return {
+  return checkedPeriod({
     months: BigInt(years * 12 + months),
     days: BigInt(weeks * 7 + days),
-    micros: BigInt(((hours * 60 + minutes) * 60 + seconds) * 1000 + milliseconds) * 1000n,
+    micros: BigInt(Math.round(((hours * 60 + minutes) * 60 + seconds) * 1000 + milliseconds)) * 1000n,
     isWeek: text.toUpperCase() === "P1W",
-  };
+  });
+}
+
+const LONGEST_YEARS = 10_000;
+
+export function checkedPeriod(period: Period): Period {
+  const parts = [Number(period.months) / 12, Number(period.days) / 366, Number(period.micros / MICROS.DAY) / 366];
+  if (parts.every((years) => Math.abs(years) <= LONGEST_YEARS)) return period;
+  throw invalidInput(`A period or an interval can be at most ${LONGEST_YEARS} years long`);
 }
 
 const unitPeriods: ReadonlyMap<string, string> = new Map([

@@ -1,4 +1,4 @@
-import { invalidInput, type MortiseError, present, type Span } from "../base/errors.ts";
+import { invalidInput, type MortiseError, present, type Span, unsupported } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Dialect } from "./dialect.ts";
 import type { Token } from "./lexer.ts";
@@ -28,7 +28,8 @@ export class Cursor {
 
   /** Whether these keywords or symbols come next, in this order. */
   sees(...keys: string[]): boolean {
-    return keys.every((key, ahead) => this.peek(ahead).key === key);
+    for (let ahead = 0; ahead < keys.length; ahead++) if (this.peek(ahead).key !== keys[ahead]) return false;
+    return true;
   }
 
   accept(...keys: string[]): boolean {
@@ -39,6 +40,11 @@ export class Cursor {
 
   acceptOneOf<Key extends string>(...keys: Key[]): Key | undefined {
     return keys.find((key) => this.accept(key));
+  }
+
+  /** Refuses, by name, a piece of standard SQL that Mortise lacks. */
+  refuse(...keys: string[]): void {
+    if (this.sees(...keys)) throw unsupported(`${keys.join(" ")} is not supported`, this.peek());
   }
 
   expect(...keys: string[]): void {

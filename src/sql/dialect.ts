@@ -5,6 +5,10 @@ export interface Dialect {
   readonly reserved: ReadonlySet<string>;
   /** The name of the unnamed select item at `position`, which counts from 0. */
   unnamedColumn(position: number): string;
+  /** A name to try for a column of `*` whose own name is taken. Attempts count from 0. */
+  repeatedColumn(name: string, attempt: number): string;
+  /** Families of the system's functions that Mortise lacks, each with a pattern for their names. */
+  readonly missingFunctions: Readonly<Record<string, RegExp>>;
 }
 
 const reserved = `
@@ -16,4 +20,10 @@ export const druid: Dialect = {
   nameQuote: '"',
   reserved: new Set(reserved.trim().split(/\s+/)),
   unnamedColumn: (position) => `EXPR$${position}`,
+  repeatedColumn: (name, attempt) => `${name}${attempt}`,
+  missingFunctions: {
+    JSON: /^(JSON_\w+|(TRY_)?PARSE_JSON|TO_JSON_STRING)$/,
+    sketch:
+      /^((DS|HLL_SKETCH|THETA_SKETCH|TDIGEST)_\w+|BLOOM_FILTER(_TEST)?|(DECODE_BASE64_COMPLEX|COMPLEX_DECODE_BASE64))$/,
+  },
 };

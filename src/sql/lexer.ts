@@ -10,11 +10,10 @@ export interface Token extends Span {
 }
 
 const blank = /\s+|--[^\n]*|\/\*[\s\S]*?\*\//y;
-const bareTokens = [
-  ["word", /[\p{L}_$][\p{L}\p{M}\p{N}_$]*/uy],
-  ["number", /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
-  ["symbol", /<>|!=|<=|>=|=>|\|\||\/(?!\*)|[-+*%=<>(),.;?[\]]/y],
-] as const;
+const word = /[\p{L}_$][\p{L}\p{M}\p{N}_$]*/uy;
+const number = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
+const symbol = /<>|!=|<=|>=|=>|\|\||\/(?!\*)|[-+*%=<>(),.;?[\]]/y;
+const unicodeString = /U&'/iy;
 
 export function tokenize(sql: string, dialect: Dialect): Token[] {
   const tokens: Token[] = [];
@@ -32,7 +31,8 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   }
 
   function emit(kind: Token["kind"], text: string, end: number): void {
-    const [startLine, column] = [line, offset - lineStart + 1];
+    const startLine = line;
+    const column = offset - lineStart + 1;
     advanceTo(end);
     const key = kind === "word" ? text.toUpperCase() : kind === "symbol" ? text : "";
     tokens.push({ kind, text, key, line: startLine, column, endLine: line, endColumn: Math.max(1, end - lineStart) });
@@ -45,7 +45,7 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
 
   function match(pattern: RegExp): string | undefined {
     pattern.lastIndex = offset;
-    return pattern.exec(sql)?.[0];
+    return pattern.test(sql) ? sql.slice(offset, pattern.lastIndex) : undefined;
   }
 
   function readQuoted(kind: "string" | "quoted", open: number, decode = (text: string): string => text): void {
@@ -58,13 +58,13 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
     emit(kind, text, close + 1);
   }
 
-  function readBare(): void {
-    for (const [kind, pattern] of bareTokens) {
-      const text = match(pattern);
-      if (text === undefined) continue;
-      emit(kind, text, offset + text.length);
-      return;
-    }
+  function read(kind: Token["kind"], pattern: RegExp): boolean {
+    const text = match(pattern);
+    if (text !== undefined) emit(kind, text, offset + text.length);
+    return text !== undefined;
+  }
+
+  function failAtCharacter(): never {
     if (sql.startsWith("/*", offset)) fail("This comment has no closing */");
     const character = String.fromCodePoint(sql.codePointAt(offset) ?? 0);
     const hint = character === "`" ? `. Names are quoted with ${dialect.nameQuote}` : "";
@@ -76,8 +76,8 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
     if (skipped) advanceTo(offset + skipped.length);
     else if (sql[offset] === dialect.nameQuote) readQuoted("quoted", offset);
     else if (sql[offset] === "'") readQuoted("string", offset);
-    else if (match(/U&'/iy)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
-    else readBare();
+    else if (match(unicodeString)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
+    else if (!read("number", number) && !read("symbol", symbol) && !read("word", word)) failAtCharacter();
   }
   emit("end", "", offset);
   return tokens;

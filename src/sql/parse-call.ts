@@ -1,4 +1,5 @@
 // Function calls: their special argument forms, and the clauses that follow aggregates and window functions.
+import { unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
 import { ADDITIVE, parseExpression, parseExpressions } from "./parse-expression.ts";
 import { literalOf } from "./parse-operand.ts";
@@ -22,11 +23,17 @@ const specialForms: ReadonlyMap<string, (cursor: Cursor, name: string) => Head> 
 export function parseCall(cursor: Cursor): Call {
   const start = cursor.next();
   const name = start.text.toUpperCase();
+  for (const [family, names] of Object.entries(cursor.dialect.missingFunctions)) {
+    if (names.test(name)) throw unsupported(`${name} is not supported: there are no ${family} functions`, start);
+  }
   cursor.expect("(");
   const distinct = cursor.acceptOneOf("DISTINCT", "ALL") === "DISTINCT";
-  const head = specialForms.get(name)?.(cursor, name) ?? { name, args: parseArguments(cursor, name) };
+  const head = specialForms.get(name)?.(cursor, name) ?? { name, args: parseArguments(cursor, name, distinct) };
   let orderBy = parseOrderBy(cursor);
+  cursor.refuse("IGNORE", "NULLS");
   cursor.expect(")");
+  cursor.refuse("IGNORE", "NULLS");
+  cursor.accept("RESPECT", "NULLS");
   if (cursor.accept("WITHIN", "GROUP")) orderBy = cursor.parenthesized(() => parseOrderBy(cursor));
   let filter: Expression | undefined;
   if (cursor.accept("FILTER", "(", "WHERE")) {
@@ -37,8 +44,8 @@ export function parseCall(cursor: Cursor): Call {
   return { kind: "call", ...head, distinct, orderBy, filter, over, at: cursor.since(start) };
 }
 
-function parseArguments(cursor: Cursor, name: string): Expression[] {
-  if (name === "COUNT" ? cursor.accept("*") : cursor.sees(")")) return [];
+function parseArguments(cursor: Cursor, name: string, distinct: boolean): Expression[] {
+  if (name === "COUNT" ? !distinct && cursor.accept("*") : cursor.sees(")")) return [];
   const start = cursor.peek();
   // Calcite lets a subquery borrow the parentheses of the call.
   if (cursor.sees("SELECT")) return [{ kind: "scalar", query: parseQuery(cursor), at: cursor.since(start) }];

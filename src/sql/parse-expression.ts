@@ -1,7 +1,7 @@
 // Operators, by precedence climbing. What stands between them is in parse-operand.ts.
 import type { Span } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
-import { parseOperand } from "./parse-operand.ts";
+import { literalOf, parseOperand } from "./parse-operand.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Call, Expression } from "./syntax.ts";
 
@@ -39,6 +39,7 @@ export function parseExpression(cursor: Cursor, floor = OR): Expression {
     for (;;) {
       const negated = cursor.sees("NOT") && precedence.get(cursor.peek(1).key) === MEMBERSHIP;
       const level = negated ? MEMBERSHIP : precedence.get(cursor.peek().key);
+      if (level === undefined) cursor.refuse("SIMILAR", "TO");
       if (level === undefined || level < floor) return left;
       if (negated) cursor.next();
       cursor.deepen();
@@ -48,7 +49,14 @@ export function parseExpression(cursor: Cursor, floor = OR): Expression {
 }
 
 export function parseExpressions(cursor: Cursor): Expression[] {
-  return cursor.commaSeparated(() => parseExpression(cursor));
+  return cursor.commaSeparated(() => parseListedConstant(cursor) ?? parseExpression(cursor));
+}
+
+/** Long lists are of constants, which need no climb through the operators. */
+function parseListedConstant(cursor: Cursor): Expression | undefined {
+  const token = cursor.peek();
+  if ((token.kind !== "number" && token.kind !== "string") || cursor.peek(1).key !== ",") return undefined;
+  return literalOf(token.kind, cursor.next().text, token);
 }
 
 function negateIf(negated: boolean, value: Expression): Expression {
@@ -62,7 +70,7 @@ function parsePrefixed(cursor: Cursor): Expression {
   if (!cursor.accept("-")) return parseOperand(cursor);
   // The sign belongs to a number, or the least BIGINT could not be written.
   if (cursor.peek().kind === "number") {
-    return { kind: "literal", form: "number", text: `-${cursor.next().text}`, at: cursor.since(start) };
+    return literalOf("number", `-${cursor.next().text}`, cursor.since(start));
   }
   return callOf("UNARY -", [parseExpression(cursor, UNARY)], cursor.since(start));
 }

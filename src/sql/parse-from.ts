@@ -1,5 +1,6 @@
 // The FROM clause: tables, subqueries, table functions and joins.
-import { unsupported } from "../base/errors.ts";
+import { invalidInput } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseTypeName } from "./parse-operand.ts";
@@ -11,9 +12,11 @@ const outerJoins = { LEFT: "left", RIGHT: "right", FULL: "full" } as const;
 export function parseFrom(cursor: Cursor): TableExpression {
   return cursor.nested(() => {
     let left = parseTable(cursor);
-    for (;;) {
+    for (let tables = 2; ; tables++) {
       const join = parseJoin(cursor, left);
       if (!join) return left;
+      if (tables > limits.joinedTables)
+        throw invalidInput(`FROM joins more than ${limits.joinedTables} tables`, join.at);
       cursor.deepen();
       left = join;
     }
@@ -40,10 +43,11 @@ function parseJoin(cursor: Cursor, left: TableExpression): Join | undefined {
 function parseTable(cursor: Cursor): TableExpression {
   const start = cursor.peek();
   const table = parseUnaliased(cursor);
-  const { key } = cursor.peek();
-  if (key === "PIVOT" || key === "UNPIVOT") throw unsupported(`${key} is not supported`, cursor.peek());
-  if (!cursor.accept("AS") && !cursor.seesIdentifier()) return table;
-  return { kind: "aliased", table, alias: parseAlias(cursor), at: cursor.since(start) };
+  cursor.refuse("WITH", "ORDINALITY");
+  const alias = cursor.accept("AS") || cursor.seesIdentifier() ? parseAlias(cursor) : undefined;
+  cursor.refuse("PIVOT");
+  cursor.refuse("UNPIVOT");
+  return alias ? { kind: "aliased", table, alias, at: cursor.since(start) } : table;
 }
 
 export function parseAlias(cursor: Cursor): Alias {
@@ -57,6 +61,7 @@ export function parseAlias(cursor: Cursor): Alias {
 function parseUnaliased(cursor: Cursor): TableExpression {
   const start = cursor.peek();
   if (cursor.sees("(")) return cursor.parenthesized(() => (seesQuery(cursor, 0) ? parseQuery : parseFrom)(cursor));
+  if (cursor.peek(1).key === "(") cursor.refuse("LATERAL");
   if (cursor.accept("TABLE", "(")) return parseTableFunction(cursor);
   if (cursor.peek(1).key === "(" && cursor.accept("UNNEST")) {
     return { kind: "unnest", array: cursor.parenthesized(() => parseExpression(cursor)), at: cursor.since(start) };

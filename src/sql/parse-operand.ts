@@ -4,7 +4,7 @@ import type { Cursor } from "./cursor.ts";
 import { parseCall } from "./parse-call.ts";
 import { callOf, parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
-import type { Expression, Literal, TypeName } from "./syntax.ts";
+import type { Case, Expression, Literal, TypeName } from "./syntax.ts";
 
 const callsWithoutParentheses = new Set(["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP"]);
 const reservedFunctionNames = new Set(["LEFT", "RIGHT"]);
@@ -60,23 +60,18 @@ function parseParenthesized(cursor: Cursor): Expression {
   return items.length === 1 && items[0] ? items[0] : { kind: "row", items, at: cursor.since(start) };
 }
 
-/** CASE is a call whose arguments are condition, result, condition, result, and last the ELSE value. */
-function parseCase(cursor: Cursor, start: Span): Expression {
+function parseCase(cursor: Cursor, start: Span): Case {
   const subject = cursor.sees("WHEN") ? undefined : parseExpression(cursor);
-  const args: Expression[] = [];
+  const arms: Case["arms"][number][] = [];
   do {
     cursor.expect("WHEN");
-    const test = cursor.peek();
-    if (subject) {
-      const values = parseExpressions(cursor);
-      args.push(callOf(values.length === 1 ? "=" : "IN", [subject, ...values], cursor.since(test)));
-    } else args.push(parseExpression(cursor));
+    const tests = subject ? parseExpressions(cursor) : [parseExpression(cursor)];
     cursor.expect("THEN");
-    args.push(parseExpression(cursor));
+    arms.push({ tests, result: parseExpression(cursor) });
   } while (cursor.sees("WHEN"));
-  args.push(cursor.accept("ELSE") ? parseExpression(cursor) : literalOf("null", "", start));
+  const otherwise = cursor.accept("ELSE") ? parseExpression(cursor) : literalOf("null", "", start);
   cursor.expect("END");
-  return callOf("CASE", args, cursor.since(start));
+  return { kind: "case", subject, arms, otherwise, at: cursor.since(start) };
 }
 
 /** INTERVAL may also be a column's name. */

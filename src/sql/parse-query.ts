@@ -1,5 +1,7 @@
 // Queries: WITH, set operations, SELECT and its clauses.
+
 import { invalidInput, unsupported } from "../base/errors.ts";
+import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseWindow } from "./parse-call.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
@@ -13,7 +15,7 @@ const queryContinuations = new Set(["UNION", "EXCEPT", "INTERSECT", "ORDER", "LI
 /** Whether a query starts `ahead` tokens on. `(SELECT 1) UNION …` is one; `(SELECT 1) + 1` and `(a JOIN b)` are not. */
 export function seesQuery(cursor: Cursor, ahead: number): boolean {
   let position = ahead;
-  while (cursor.peek(position).key === "(") position += 1;
+  while (cursor.peek(position).key === "(" && position <= limits.sqlDepth) position += 1;
   if (!queryStarts.has(cursor.peek(position).key)) return false;
   // Each opening parenthesis must close into something that only a query can go on with.
   for (let open = position - ahead, inner = 0; open > 0; position += 1) {
@@ -64,7 +66,7 @@ function parseLimits(cursor: Cursor): Pick<syntax.Query, "limit" | "offset"> {
   return { limit, offset };
 }
 
-/** A run of one set operator is one node, however long. */
+/** A run of one set operator is one node. Only UNION stays flat in an engine, so the others' links count as levels. */
 function parseChain(
   cursor: Cursor,
   operators: syntax.SetOperation["operator"][],
@@ -77,12 +79,14 @@ function parseChain(
     const operator = cursor.acceptOneOf(...operators);
     if (!operator) return result;
     const all = cursor.acceptOneOf("ALL", "DISTINCT") === "ALL";
+    if (operator !== "UNION" || run?.operator !== operator || run.all !== all) cursor.deepen();
     if (run?.operator !== operator || run.all !== all) {
-      cursor.deepen();
       run = { kind: "set", operator, all, branches: [result], at };
       result = run;
     }
-    run.branches.push(parseBranch(cursor));
+    if (run.branches.push(parseBranch(cursor)) > limits.unionBranches) {
+      throw invalidInput(`UNION has more than ${limits.unionBranches} branches`, at);
+    }
   }
 }
 
@@ -103,17 +107,22 @@ function parseSelect(cursor: Cursor): syntax.Select {
   const where = cursor.accept("WHERE") ? parseExpression(cursor) : undefined;
   const groupBy = cursor.accept("GROUP", "BY") ? parseGroupingElements(cursor) : undefined;
   const having = cursor.accept("HAVING") ? parseExpression(cursor) : undefined;
-  const windows = new Map<string, syntax.WindowSpec>();
-  if (cursor.accept("WINDOW")) {
-    cursor.commaSeparated(() => {
-      const at = cursor.peek();
-      const name = cursor.identifier();
-      if (windows.has(name)) throw invalidInput(`Window '${name}' is defined twice`, at);
-      cursor.expect("AS");
-      windows.set(name, parseWindow(cursor));
-    });
-  }
+  const windows = cursor.accept("WINDOW") ? cursor.nested(() => parseNamedWindows(cursor)) : new Map();
   return { kind: "select", distinct, items, from, where, groupBy, having, windows, at: cursor.since(start) };
+}
+
+function parseNamedWindows(cursor: Cursor): Map<string, syntax.WindowSpec> {
+  const windows = new Map<string, syntax.WindowSpec>();
+  do {
+    const at = cursor.peek();
+    const name = cursor.identifier();
+    if (windows.has(name)) throw invalidInput(`Window '${name}' is defined twice`, at);
+    cursor.expect("AS");
+    const window = parseWindow(cursor);
+    if (window.base !== undefined) cursor.deepen();
+    windows.set(name, window);
+  } while (cursor.accept(","));
+  return windows;
 }
 
 function parseSelectItem(cursor: Cursor): syntax.SelectItem {

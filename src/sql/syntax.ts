@@ -35,6 +35,22 @@ export interface Call extends Node {
   readonly over?: WindowSpec;
 }
 
+export interface Case extends Node {
+  readonly kind: "case";
+  readonly subject?: Expression;
+  /** With a subject, an arm's tests are the values that it may equal. Without, there is one: a condition. */
+  readonly arms: readonly { readonly tests: readonly Expression[]; readonly result: Expression }[];
+  readonly otherwise: Expression;
+}
+
+/** `value operator ANY (query)`. IN is `= ANY`, and ALL is the negation of ANY with the opposite operator. */
+export interface AnyComparison extends Node {
+  readonly kind: "any";
+  readonly value: Expression;
+  readonly operator: string;
+  readonly query: Query;
+}
+
 export interface TypeName extends Node {
   readonly name: string;
   readonly parameters: readonly number[];
@@ -46,12 +62,12 @@ export type Expression =
   | Literal
   | Interval
   | Call
+  | Case
+  | AnyComparison
   | (Node & { readonly kind: "parameter"; readonly index: number })
   | (Node & { readonly kind: "cast"; readonly value: Expression; readonly type: TypeName })
   | (Node & { readonly kind: "row"; readonly items: readonly Expression[] })
-  | (Node & { readonly kind: "scalar" | "exists"; readonly query: Query })
-  /** `value operator ANY (query)`. IN is `= ANY`, and ALL is the negation of ANY with the opposite operator. */
-  | (Node & { readonly kind: "any"; readonly value: Expression; readonly operator: string; readonly query: Query });
+  | (Node & { readonly kind: "scalar" | "exists"; readonly query: Query });
 
 export interface OrderItem {
   readonly value: Expression;

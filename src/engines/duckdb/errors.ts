@@ -16,23 +16,18 @@ const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
     "INVALID_INPUT",
     "A time is outside the range of TIMESTAMP",
   ],
+  [/^Out of Range Error: .*(?:string|String) (?:of )?size/, "INVALID_INPUT", "A text value would be longer than 4 GB"],
   [
     /^Out of Range Error|^Conversion Error: .*(?:out of range|Could not cast value)/,
     "INVALID_INPUT",
-    "A number is too large for its type; CAST it AS DOUBLE first",
+    "A number is too large for its type or its use; to compute with it, CAST it AS DOUBLE first",
   ],
-  [
-    new RegExp(`^[\\w ]+ Error: .*?((?:${patternFaults}).*)`),
-    "INVALID_INPUT",
-    "A regular expression is not valid, or uses look-around or a back-reference: $1",
-  ],
-  [/^[\w ]+ Error: .*(?:group index|Group index)/, "INVALID_INPUT", "A regular expression has no group of that number"],
+  [new RegExp(`^[\\w ]+ Error: .*?((?:${patternFaults}).*)`), "INVALID_INPUT", "A regular expression is not valid: $1"],
   [/^[\w ]+ Error: Like pattern must not end/, "INVALID_INPUT", "A LIKE pattern ends with its escape character"],
-  [/^[\w ]+ Error: Argument for ntile/, "INVALID_INPUT", "NTILE needs at least one tile"],
   [
-    /^[\w ]+ Error: .*ORDER BY expressions must appear/,
+    /^[\w ]+ Error: Failed to parse format specifier/,
     "INVALID_INPUT",
-    "With DISTINCT, an aggregate can only be ordered by its own argument",
+    "TIME_PARSE cannot combine the fields of this pattern",
   ],
   [
     /^(?:Binder|Not implemented) Error: .*(?:correlated|subquer|lateral)/i,
@@ -54,12 +49,9 @@ export function explained(error: unknown): unknown {
   if (message) return new MortiseError("INVALID_INPUT", message, { code, cause: error });
   for (const [pattern, category, cause] of causes) {
     const match = pattern.exec(error.message);
-    if (match)
-      return new MortiseError(
-        category,
-        cause.replace("$1", () => match[1] ?? ""),
-        { cause: error },
-      );
+    if (!match) continue;
+    const sentence = cause.replace("$1", () => match[1] ?? "");
+    return new MortiseError(category, sentence, { cause: error });
   }
   return error;
 }

@@ -1,20 +1,28 @@
 // Expressions as DuckDB's SQL.
-import { type Call, type Column, type Expr, hasSubquery, isLiteral, type Subquery } from "../../plan/expr.ts";
-import { EACH_VALUE } from "../../plan/functions/arrays.ts";
-import { EQUAL } from "../../plan/functions/logic.ts";
+import { present } from "../../base/errors.ts";
+import { columnsOf } from "../../plan/columns.ts";
+import { type Call, type Column, type Expr, isLiteral, type Subquery } from "../../plan/expr.ts";
+import { ARRAY, EACH_VALUE } from "../../plan/functions/arrays.ts";
+import { isLambda, type Lambda } from "../../plan/functions/lambda.ts";
+import { EQUAL, IN } from "../../plan/functions/logic.ts";
 import type { AggregateCall, FrameBound, Plan, SortKey, WindowCall } from "../../plan/plan.ts";
-import { quoteLiteral, quoteType } from "./quote.ts";
+import { quoteList, quoteLiteral, quoteType } from "./quote.ts";
 
 /** What printing an expression needs from the printing of the plan around it. */
 export interface Surroundings {
   name(column: Column): string;
   query(plan: Plan, columns: readonly Column[]): string;
+  /** The engine takes no subquery there. */
+  readonly insideLambda?: boolean;
 }
 
-const placeholder = /\$(\d+|\*|T)/g;
+const placeholder = /\$(\d+|[*TL])/g;
 
 /** A longer argument is not pasted twice, or nested calls would double the SQL at each level. */
 const LONGEST_REPEATED = 1500;
+
+/** The engine plans each item of a list on its own, so from this length constants go as one string. */
+const LONG_LIST = 1000;
 
 export function printExpr(expr: Expr, around: Surroundings): string {
   switch (expr.kind) {
@@ -23,25 +31,55 @@ export function printExpr(expr: Expr, around: Surroundings): string {
     case "literal":
       return quoteLiteral(expr);
     case "call":
-      return printCall(expr, around);
+      return printLongList(expr, around) ?? printCall(expr, around);
     case "subquery":
       return printSubquery(expr, around);
   }
 }
 
 function printCall(call: Call, around: Surroundings): string {
-  const template = typeof call.fn.duckdb === "string" ? call.fn.duckdb : call.fn.duckdb(call);
-  const args = call.args.map((arg) => printExpr(arg, around));
-  const fill = (): string =>
+  const { fn } = call;
+  const template = typeof fn.duckdb === "string" ? fn.duckdb : fn.duckdb(call);
+  const fill = (args: readonly string[]): string =>
     template.replace(placeholder, (_, key: string) => {
       if (key === "T") return quoteType(call.type);
-      return key === "*" ? args.join(", ") : (args[Number(key)] as string);
+      if (key === "L" && isLambda(fn)) return printLambda(fn, around);
+      return key === "*" ? args.join(", ") : present(args[Number(key)]);
     });
-  const long = args.findIndex((arg, index) => arg.length > LONGEST_REPEATED && template.split(`$${index}`).length > 2);
-  if (long < 0 || hasSubquery(call)) return fill();
-  const [value, name] = [args[long], `once${args[long]?.length}`];
-  args[long] = name;
-  return `list_transform([${value}], lambda ${name}: ${fill()})[1]`;
+  const args = call.args.map((arg) => printExpr(arg, around));
+  if (!repeatsLongArgument(template, args)) return fill(args);
+  // Constants stay in place, where the engine can prepare for them.
+  const isPassed = (index: number): boolean => call.args[index]?.kind !== "literal";
+  const passed = [...args.keys()].filter(isPassed);
+  if (passed.length === 0) return fill(args);
+  const body = fill(args.map((arg, index) => (isPassed(index) ? `once${index}` : arg)));
+  return `invoke(lambda ${passed.map((index) => `once${index}`)}: ${body}, ${passed.map((index) => args[index])})`;
+}
+
+function repeatsLongArgument(template: string, args: readonly string[]): boolean {
+  if (args.every((arg) => arg.length <= LONGEST_REPEATED)) return false;
+  const long = Array.from(template.matchAll(placeholder), ([, key]) => Number(key)).filter(
+    (index) => (args[index]?.length ?? 0) > LONGEST_REPEATED,
+  );
+  return new Set(long).size < long.length;
+}
+
+function printLambda({ parameters, body }: Lambda, around: Surroundings): string {
+  const inside: Surroundings = {
+    name: (column) => around.name(column),
+    query: (plan, columns) => around.query(plan, columns),
+    insideLambda: true,
+  };
+  return `lambda ${printList(parameters, around)}: ${printExpr(body, inside)}`;
+}
+
+function printLongList({ fn, args }: Call, around: Surroundings): string | undefined {
+  if (args.length < LONG_LIST) return undefined;
+  if (fn === ARRAY) return quoteList(args);
+  const value = present(args[0]);
+  if (fn !== IN || around.insideLambda || columnsOf(value).has(EACH_VALUE)) return undefined;
+  const list = quoteList(args.slice(1));
+  return list && `(${printExpr(value, around)} IN (SELECT unnest(${list})))`;
 }
 
 function printSubquery({ form, args, plan, results }: Subquery, around: Surroundings): string {

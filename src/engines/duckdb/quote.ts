@@ -1,5 +1,5 @@
 // The one place where names, values and types become DuckDB's SQL.
-import type { Literal } from "../../plan/expr.ts";
+import type { Expr, Literal } from "../../plan/expr.ts";
 import type { SqlType } from "../../plan/types.ts";
 
 export function quoteName(name: string): string {
@@ -62,4 +62,16 @@ export function quoteLiteral({ value, type }: Literal): string {
     default:
       return `${quoteText(Object.is(value, -0) ? "-0.0" : String(value))}::${quoteType(type)}`;
   }
+}
+
+/** Constants of one type as an array that is read from one string, if they are all integers or all text. */
+export function quoteList(items: readonly Expr[]): string | undefined {
+  const type = items[0]?.type;
+  if (type?.kind !== "bigint" && type?.kind !== "varchar") return undefined;
+  if (!items.every((item) => item.kind === "literal")) return undefined;
+  // JSON would escape half of a surrogate pair, which the engine's reader refuses.
+  const values = items.map(({ value }) =>
+    typeof value === "string" ? JSON.stringify(value.replace(/\p{Surrogate}/gu, "\uFFFD")) : String(value),
+  );
+  return `from_json(${quoteText(`[${values.join()}]`)}, '["${quoteType(type)}"]')`;
 }

@@ -1,8 +1,9 @@
 // The FROM clause: the plan of its rows, and the fields that it brings into scope.
-import { invalidInput, located, type Span } from "../../base/errors.ts";
+
+import { invalidInput, located, present, type Span } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import { provides } from "../columns.ts";
 import { call, callWith, type Expr, newColumn, nullOf, TRUE } from "../expr.ts";
 import { elementType, TO_ARRAY } from "../functions/arrays.ts";
 import { convert } from "../functions/cast.ts";
@@ -53,7 +54,7 @@ export function renamed<Item extends { name: string }>(items: readonly Item[], a
   if (columns.length !== items.length) {
     throw invalidInput(`'${alias.name}' names ${columns.length} columns, but has ${items.length}`, alias.at);
   }
-  return items.map((item, index) => ({ ...item, name: columns[index] as string }));
+  return items.map((item, index) => ({ ...item, name: present(columns[index]) }));
 }
 
 export function tableOf({ plan, columns }: BoundQuery, table: readonly string[]): Table {
@@ -66,7 +67,7 @@ export function queryOf(relation: Relation): BoundQuery {
 }
 
 function bindNamedTable({ parts, at }: syntax.Name, scope: Scope): Table {
-  const name = parts.at(-1) as string;
+  const name = present(parts.at(-1));
   const reference = parts.length === 1 ? scope.definitions.get(name) : undefined;
   if (reference) return tableOf(reference(), [name]);
   const schema = parts.slice(0, -1).join(".") || DEFAULT_SCHEMA;
@@ -94,6 +95,8 @@ function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery
     throw invalidInput(`Unknown table function '${node.name}'${suggestion(node.name, ["APPEND", "EXTERN"])}`, node.at);
   }
   if (node.columns) throw invalidInput("APPEND takes no column list", node.at);
+  if (node.args.length > limits.unionBranches)
+    throw invalidInput(`APPEND has more than ${limits.unionBranches} tables`, node.at);
   const tables = node.args.map((arg) => {
     const name = textOf(bindExpression(arg, { scope, clause: "APPEND" }));
     if (name === undefined) throw invalidInput("APPEND takes the names of tables, as strings", arg.at);
@@ -158,10 +161,10 @@ function bindUsing({ using = [], type, at }: syntax.Join, left: Table, right: Ta
       : using;
   const pairs = names.map((name) => {
     const sides = [leftScope.resolve(name), rightScope.resolve(name)] as const;
-    if (!provides(left.plan, sides[0]) || !provides(right.plan, sides[1])) {
+    if (leftScope.matches(name.parts).length === 0 || rightScope.matches(name.parts).length === 0) {
       throw invalidInput(`Column '${name.parts.join(".")}' must be on both sides of the join`, name.at);
     }
-    return { name: name.parts.at(-1) as string, sides };
+    return { name: present(name.parts.at(-1)), sides };
   });
   return located(at, () => {
     const merged = pairs.map(({ name, sides }): Field => {

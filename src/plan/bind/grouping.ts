@@ -1,15 +1,16 @@
 // GROUP BY: its keys and grouping sets, and restating the rest of the query in terms of them.
+import { partition, updated } from "../../base/collections.ts";
 import { invalidInput, type Span } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import { columnsOf, substitute } from "../columns.ts";
+import { columnsOf, outerColumns, substitute, touches } from "../columns.ts";
 import { type Column, call, type Expr, integer, mapArgs, newColumn } from "../expr.ts";
 import { GROUPING } from "../functions/aggregates.ts";
 import { VALUES_AS_KEYS } from "../functions/arrays.ts";
 import { convert } from "../functions/cast.ts";
 import { keyOf } from "../identity.ts";
 import { type AggregateCall, aggregate, type Binding, computed, kept, type Plan, project } from "../plan.ts";
-import { outputOf, outputSet } from "../traverse.ts";
+import { mapExprs, mapInputs, outputOf, outputSet } from "../traverse.ts";
 import { VARCHAR } from "../types.ts";
 import { bindExpression } from "./expression.ts";
 import type { Scope } from "./scope.ts";
@@ -41,20 +42,16 @@ export function bindGrouping(
     if ([...columnsOf(expr)].some((column) => results.has(column))) {
       throw invalidInput("An aggregate or a window function cannot stand in GROUP BY", key.at);
     }
-    if (!places.has(keyOf(expr))) places.set(keyOf(expr), keyExprs.push(expr) - 1);
-    return places.get(keyOf(expr)) as number;
+    const place = places.get(keyOf(expr)) ?? keyExprs.push(expr) - 1;
+    places.set(keyOf(expr), place);
+    return place;
   };
-  const sets = product(
-    (node.groupBy ?? []).map((element) => expand(element, placeOf, node.at)),
-    node.at,
-  );
+  const factors = (node.groupBy ?? []).map((element) => expand(element, placeOf, node.at));
+  const sets = product(factors, node.at);
   const { input, keys } = planKeys(rows, keyExprs, sets.length > 1);
   const keyFor = (expr: Expr): Column | undefined => keys[places.get(keyOf(expr)) ?? -1]?.column;
 
-  // What stands for a column above the grouping, inside subqueries too.
   const replacements = new Map<Column, Expr>();
-  for (const expr of keyExprs)
-    if (expr.kind === "column") replacements.set(expr, convert(keyFor(expr) as Column, expr.type));
   const calls = gathered.aggregates.flatMap((made): AggregateCall[] => {
     if (made.fn !== GROUPING) return [made];
     const args = made.args.flatMap((arg) => keyFor(arg) ?? []);
@@ -67,7 +64,13 @@ export function bindGrouping(
   // A constant inside a larger expression stays one, even if some grouping set has it as a key.
   const restate = (expr: Expr): Expr => {
     const key = expr.kind === "literal" ? undefined : keyFor(expr);
-    return key ? convert(key, expr.type) : mapArgs(expr, restate);
+    if (key) return convert(key, expr.type);
+    const rebuilt = mapArgs(expr, restate);
+    return rebuilt.kind === "subquery" ? updated(rebuilt, { plan: restateIn(rebuilt.plan) }) : rebuilt;
+  };
+  const restateIn = (inner: Plan): Plan => {
+    const restateOuter = (expr: Expr): Expr => (touches(rows, expr) ? restate(expr) : expr);
+    return outerColumns(inner).size > 0 ? mapExprs(mapInputs(inner, restateIn), restateOuter) : inner;
   };
   const regroup: Grouping["regroup"] = (expr, at, clause) => {
     const restated = substitute(keyFor(expr) ?? restate(expr), replacements);
@@ -115,21 +118,26 @@ function expand(element: syntax.GroupingElement, placeOf: (key: syntax.Expressio
   if (element.kind === "keys") return [element.keys.map(placeOf)];
   const parts = element.elements.map((part) => expand(part, placeOf, at));
   if (element.kind === "sets") return parts.flat();
-  if (element.kind === "cube")
-    return product(
-      parts.map((part) => [part.flat(), []]),
-      at,
-    );
+  if (element.kind === "cube") {
+    const withOrWithout = parts.map((part) => [part.flat(), []]);
+    return product(withOrWithout, at);
+  }
+  checkSetCount(parts.length + 1, at);
   return [...parts.map((_, dropped) => parts.slice(0, parts.length - dropped).flat(2)), []];
 }
 
 function product(factors: readonly Sets[], at: Span): Sets {
-  let sets: Sets = [[]];
-  for (const factor of factors) {
-    if (sets.length * factor.length > limits.groupingSets) {
-      throw invalidInput(`GROUP BY makes more than ${limits.groupingSets} grouping sets`, at);
-    }
+  // Plain keys are in every set, and are gathered first so that a long list of them is not copied for each.
+  const [plain, choices] = partition(factors, (factor) => factor.length === 1);
+  let sets: Sets = [[...new Set(plain.flat(2))]];
+  for (const factor of choices) {
+    checkSetCount(sets.length * factor.length, at);
     sets = sets.flatMap((set) => factor.map((more) => [...new Set([...set, ...more])]));
   }
   return sets;
+}
+
+function checkSetCount(count: number, at: Span): void {
+  if (count > limits.groupingSets)
+    throw invalidInput(`GROUP BY makes more than ${limits.groupingSets} grouping sets`, at);
 }

@@ -4,7 +4,6 @@ import type * as syntax from "../../sql/syntax.ts";
 import { argsOf, type Column, type Expr, instant, isCallOf, literal, newColumn } from "../expr.ts";
 import { cast } from "../functions/cast.ts";
 import { floorTime } from "../functions/clock.ts";
-import { textOf } from "../functions/entry.ts";
 import { AND, AT_LEAST, AT_MOST, GREATER, LESS, mirrored, NOT, OR } from "../functions/logic.ts";
 import { type Binding, computed, kept, type Plan, project } from "../plan.ts";
 import { DEFAULT_SCHEMA, TIME_COLUMN } from "../relation.ts";
@@ -29,7 +28,7 @@ export interface BoundIngestion {
 }
 
 export function bindIngestion(node: syntax.Ingestion, scope: Scope): BoundIngestion {
-  const granularity = node.partitionedBy === "all" ? undefined : bindGranularity(node.partitionedBy, scope);
+  const granularity = node.partitionedBy === "all" ? undefined : bindGranularity(node.partitionedBy);
   const [order] = node.query.orderBy;
   if (order) throw invalidInput("An INSERT or REPLACE takes no ORDER BY; use CLUSTERED BY", order.value.at);
   const query = bindQuery(node.query, scope);
@@ -49,11 +48,8 @@ export function bindIngestion(node: syntax.Ingestion, scope: Scope): BoundIngest
       expr: inner.resolve({ kind: "name", parts: [name], at: key.at }),
       at: key.at,
     }));
-    return passOrCompute(
-      rows,
-      "cluster key",
-      itemAtOrdinal(key, items) ?? bindExpression(key, { scope: inner, clause: "CLUSTERED BY" }),
-    );
+    const expr = itemAtOrdinal(key, items) ?? bindExpression(key, { scope: inner, clause: "CLUSTERED BY" });
+    return passOrCompute(rows, "cluster key", expr);
   });
   return {
     table: targetName(node.table),
@@ -112,16 +108,11 @@ const namedGranularities: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** `DAY`, `'P1D'`, `FLOOR(__time TO DAY)` or `TIME_FLOOR(__time, 'P1D')`. */
-function bindGranularity(node: syntax.Expression, scope: Scope): Period | undefined {
+function bindGranularity(node: syntax.Expression): Period | undefined {
   const [floored, unit, extra] = node.kind === "call" && ["FLOOR", "TIME_FLOOR"].includes(node.name) ? node.args : [];
   const isFloor = floored?.kind === "name" && floored.parts.join() === TIME_COLUMN && unit && !extra;
   const given = isFloor ? unit : node;
-  const word =
-    given.kind === "name"
-      ? given.parts.join(".")
-      : given.kind === "literal"
-        ? textOf(bindExpression(given, { scope, clause: "PARTITIONED BY" }))
-        : undefined;
+  const word = given.kind === "name" ? given.parts.join(".") : given.kind === "literal" ? given.text : undefined;
   if (word === undefined) {
     throw invalidInput(
       `PARTITIONED BY takes a unit such as DAY, a period such as 'P1D', or a floor of ${TIME_COLUMN}`,

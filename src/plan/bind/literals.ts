@@ -5,7 +5,7 @@ import type * as syntax from "../../sql/syntax.ts";
 import { double, type Expr, instant, integer, literal, nullOf, text } from "../expr.ts";
 import { fitsBigint } from "../functions/arithmetic.ts";
 import { cast } from "../functions/cast.ts";
-import { fixedMicros, type Period, parseInstant, periodOfUnit, type Zone } from "../time.ts";
+import { checkedPeriod, fixedMicros, type Period, parseInstant, periodOfUnit, type Zone } from "../time.ts";
 import { arrayOf, BIGINT, BOOLEAN, DATE, DOUBLE, FLOAT, NULL, type SqlType, TIMESTAMP, VARCHAR } from "../types.ts";
 
 export function bindLiteral({ form, text: written, at }: syntax.Literal, zone: Zone): Expr {
@@ -17,9 +17,7 @@ export function bindLiteral({ form, text: written, at }: syntax.Literal, zone: Z
     case "string":
       return text(written);
     case "number":
-      return /^-?\d+$/.test(written) && fitsBigint(BigInt(written))
-        ? integer(BigInt(written))
-        : double(Number(written));
+      return bindNumber(written);
     case "timestamp":
     case "date": {
       const millis = parseInstant(written, zone);
@@ -27,6 +25,11 @@ export function bindLiteral({ form, text: written, at }: syntax.Literal, zone: Z
       return form === "date" ? cast(instant(millis), DATE, zone) : instant(millis);
     }
   }
+}
+
+function bindNumber(written: string): Expr {
+  const whole = /^-?\d{1,40}$/.test(written) ? BigInt(written) : undefined;
+  return whole !== undefined && fitsBigint(whole) ? integer(whole) : double(Number(written));
 }
 
 const compoundUnits = [
@@ -52,7 +55,7 @@ export function intervalPeriod(written: string, { unit, endUnit = unit, at }: sy
     months += (step.months * thousandths) / 1000n;
     micros += (fixedMicros(step) * thousandths) / 1000n;
   }
-  return { months, days: 0n, micros, isWeek: false };
+  return checkedPeriod({ months, days: 0n, micros, isWeek: false });
 }
 
 const typesByName: ReadonlyMap<string, SqlType> = new Map([
@@ -66,11 +69,7 @@ const typesByName: ReadonlyMap<string, SqlType> = new Map([
   ["DATE", DATE],
 ]);
 
-export function bindType({
-  name,
-  isArray,
-  at,
-}: Pick<syntax.TypeName, "name" | "isArray"> & { readonly at?: Span }): SqlType {
+export function bindType({ name, isArray, at }: { name: string; isArray: boolean; at?: Span }): SqlType {
   if (name === "JSON" || name === "TYPE") throw unsupported("JSON and other complex types are not supported", at);
   const type = typesByName.get(name);
   if (!type) throw invalidInput(`Unknown type '${name}'${suggestion(name, typesByName.keys())}`, at);

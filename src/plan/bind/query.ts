@@ -1,10 +1,14 @@
 // A whole query: WITH, its body, ORDER BY and LIMIT.
+import { memoized } from "../../base/collections.ts";
 import { invalidInput } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { outerColumns } from "../columns.ts";
 import { newColumn } from "../expr.ts";
+import { EACH_VALUE } from "../functions/arrays.ts";
 import { instantiate } from "../identity.ts";
-import type { Definition } from "../plan.ts";
+import type { Definition, Plan } from "../plan.ts";
+import { childrenOf, nodesOf } from "../traverse.ts";
 import { bindExpression } from "./expression.ts";
 import { renamed, tableOf } from "./from.ts";
 import type { BoundQuery, Scope } from "./scope.ts";
@@ -63,30 +67,44 @@ function withDefinitions(node: syntax.Query, outer: Scope): Scope {
     if (names.has(alias.name)) throw invalidInput(`WITH defines '${alias.name}' twice`, alias.at);
     names.add(alias.name);
     const { plan, columns } = bindQuery(query, scope);
-    scope = scope.defining(alias.name, referrer({ plan, columns: renamed(columns, alias) }));
+    if (depthOf(plan) > limits.planDepth) {
+      throw invalidInput(
+        `With the queries that it reads, '${alias.name}' is more than ${limits.planDepth} steps deep`,
+        alias.at,
+      );
+    }
+    const named = { plan, columns: renamed(columns, alias) };
+    const isCorrelated = [...outerColumns(plan)].some((column) => column !== EACH_VALUE);
+    scope = scope.defining(alias.name, isCorrelated ? copier(named, alias) : sharer(named));
   }
   return scope;
 }
 
-/** Makes references to a named query. It is bound once; a correlated one cannot be shared, so each gets a copy. */
-function referrer(query: BoundQuery): () => BoundQuery {
+const depthOf = memoized((plan: Plan): number => {
+  const below = plan.kind === "shared" ? [plan.definition.plan] : childrenOf(plan);
+  return 1 + below.reduce((deepest, child) => Math.max(deepest, depthOf(child)), 0);
+});
+
+/** A named query is bound once, and each reference reads that plan under columns of its own. */
+function sharer(query: BoundQuery): () => BoundQuery {
   const definition: Definition = { plan: query.plan };
   return () => {
-    if (outerColumns(query.plan).size > 0) {
-      const copy = instantiate(query.plan);
-      return {
-        plan: copy.plan,
-        columns: query.columns.map(({ name, column }) => ({ name, column: copy.renamed(column) })),
-      };
-    }
-    const columns = query.columns.map(({ name, column }) => ({
-      name,
-      column: newColumn(name, column.type),
-      original: column,
-    }));
-    return {
-      plan: { kind: "shared", definition, columns: columns.map(({ column, original }) => ({ column, original })) },
-      columns,
-    };
+    const pairs = query.columns.map(({ name, column }) => ({ column: newColumn(name, column.type), original: column }));
+    const columns = pairs.map(({ column }) => ({ name: column.name, column }));
+    return { plan: { kind: "shared", definition, columns: pairs }, columns };
+  };
+}
+
+/** A query that reads outer columns cannot be shared, so each reference gets a copy. */
+function copier(query: BoundQuery, { name, at }: syntax.Alias): () => BoundQuery {
+  if (nodesOf(query.plan).size > limits.correlatedOperators) {
+    throw invalidInput(
+      `'${name}' reads columns of an outer query, and has more than ${limits.correlatedOperators} steps`,
+      at,
+    );
+  }
+  return () => {
+    const copy = instantiate(query.plan);
+    return { plan: copy.plan, columns: query.columns.map((each) => ({ ...each, column: copy.renamed(each.column) })) };
   };
 }

@@ -1,9 +1,11 @@
 // What names mean at a place in a query.
+
 import { groupBy } from "../../base/collections.ts";
-import { invalidInput, type MortiseError, type Span } from "../../base/errors.ts";
+import { invalidInput, type MortiseError, present, type Span } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type { Dialect } from "../../sql/dialect.ts";
 import type { Name, TableFunction } from "../../sql/syntax.ts";
+import { columnsOfAll } from "../columns.ts";
 import type { Column, Expr } from "../expr.ts";
 import type { Plan } from "../plan.ts";
 import type { Catalog, Relation } from "../relation.ts";
@@ -43,6 +45,7 @@ export interface Field {
 
 export class Scope {
   private byName: ReadonlyMap<string, Field[]> | undefined;
+  private columns: ReadonlySet<Column> | undefined;
 
   constructor(
     readonly context: BindContext,
@@ -65,22 +68,32 @@ export class Scope {
   matches(parts: readonly string[]): Field[] {
     this.byName ??= groupBy(this.fields, (field) => field.name);
     const table = parts.slice(0, -1);
-    return (this.byName.get(parts.at(-1) as string) ?? []).filter((field) => reaches(table, field));
+    return (this.byName.get(present(parts.at(-1))) ?? []).filter((field) => reaches(table, field));
   }
 
-  resolve({ parts, at }: Name): Expr {
+  /** Whether the column is from this query's own FROM, and not an outer query's. */
+  owns(column: Column): boolean {
+    this.columns ??= columnsOfAll(this.fields.map((field) => field.expr));
+    return this.columns.has(column);
+  }
+
+  find({ parts, at }: Name): Expr | undefined {
     const table = parts.slice(0, -1);
     for (let scope: Scope | undefined = this; scope; scope = scope.outer) {
-      const [field, rival] = scope.matches(parts);
-      if (field && rival) {
-        const choices = [field, rival].map((each) => `'${[...each.table.slice(-1), each.name].join(".")}'`);
-        throw invalidInput(`Column '${parts.join(".")}' is ambiguous: it could be ${choices.join(" or ")}`, at);
-      }
+      const [field, ...others] = scope.matches(parts);
+      const rival = others.find(({ expr }) => expr !== field?.expr);
+      if (field && rival) throw ambiguity(parts, field, rival, at);
       if (field) return field.expr;
       // The nearest table of that name is the one meant, even if an outer one has such a column.
       if (table.length > 0 && scope.fields.some((each) => reaches(table, each))) break;
     }
-    throw this.unknownColumn(table, parts.at(-1) as string, at);
+    return undefined;
+  }
+
+  resolve(name: Name): Expr {
+    const found = this.find(name);
+    if (found) return found;
+    throw this.unknownColumn(name.parts.slice(0, -1), present(name.parts.at(-1)), name.at);
   }
 
   /** The fields that `*` or `table.*` stands for. */
@@ -115,4 +128,10 @@ function reaches(table: readonly string[], field: Field): boolean {
   if (table.length === 0) return !field.hidden;
   const skipped = field.table.length - table.length;
   return skipped >= 0 && table.every((part, index) => part === field.table[skipped + index]);
+}
+
+function ambiguity(parts: readonly string[], field: Field, rival: Field, at: Span): MortiseError {
+  const [first, second] = [field, rival].map(({ table, name }) => [...table.slice(-1), name].join("."));
+  const reason = first === second ? "FROM has two columns of that name" : `it could be '${first}' or '${second}'`;
+  return invalidInput(`Column '${parts.join(".")}' is ambiguous: ${reason}`, at);
 }

@@ -1,6 +1,6 @@
 // SELECT: rows are filtered, grouped, windowed, projected, made distinct and sorted, in that order.
 import { groupBy } from "../../base/collections.ts";
-import { invalidInput, type Span } from "../../base/errors.ts";
+import { invalidInput, present, type Span } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { type Column, type Expr, TRUE } from "../expr.ts";
 import { distinctExprs, keyOf } from "../identity.ts";
@@ -61,7 +61,7 @@ export function selectFrom(
   }
 
   const selected = items.map((item) => ({ ...item, expr: regroup(item.expr, item.at) }));
-  const sorted = orderBy.map((item, index) => ({ item, expr: regroup(sortValues[index] as Expr, item.value.at) }));
+  const sorted = orderBy.map((item, index) => ({ item, expr: regroup(present(sortValues[index]), item.value.at) }));
   return finish(plan, selected, sorted, node.distinct);
 }
 
@@ -98,14 +98,23 @@ export function passOrCompute(input: Plan, name: string, expr: Expr): Binding {
 
 function bindItems(nodes: readonly syntax.SelectItem[], site: Site): SelectItem[] {
   const items: SelectItem[] = [];
+  const taken = new Set<string>();
+  const { dialect } = site.scope.context;
+  const add = (name: string, expr: Expr, at: Span): void => {
+    items.push({ name, expr, at });
+    taken.add(name);
+  };
   for (const node of nodes) {
-    if (node.kind === "star") {
-      for (const { name, expr } of site.scope.star(node.table, node.at)) items.push({ name, expr, at: node.at });
+    if (node.kind === "value") {
+      const ownName = node.value.kind === "name" ? node.value.parts.at(-1) : undefined;
+      add(node.alias ?? ownName ?? dialect.unnamedColumn(items.length), bindExpression(node.value, site), node.at);
       continue;
     }
-    const ownName = node.value.kind === "name" ? node.value.parts.at(-1) : undefined;
-    const name = node.alias ?? ownName ?? site.scope.context.dialect.unnamedColumn(items.length);
-    items.push({ name, expr: bindExpression(node.value, site), at: node.at });
+    for (const field of site.scope.star(node.table, node.at)) {
+      let { name } = field;
+      for (let attempt = 0; taken.has(name); attempt++) name = dialect.repeatedColumn(field.name, attempt);
+      add(name, field.expr, node.at);
+    }
   }
   return items;
 }

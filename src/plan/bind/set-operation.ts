@@ -1,7 +1,7 @@
 // UNION, EXCEPT, INTERSECT and VALUES: several rows or queries brought to the same column types.
-import { invalidInput, located } from "../../base/errors.ts";
+import { invalidInput, located, present } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import { type Column, type Expr, newColumn } from "../expr.ts";
+import { type Column, newColumn } from "../expr.ts";
 import { commonTypeOf, widen } from "../functions/coerce.ts";
 import { aggregate, type Branch, computed, kept, project, type SetOperation } from "../plan.ts";
 import type { Zone } from "../time.ts";
@@ -11,8 +11,8 @@ import type { BoundQuery, NamedColumn, Scope } from "./scope.ts";
 
 /** Columns pair by position, and take their names from the first query. */
 export function combine(operator: SetOperation["operator"], queries: readonly BoundQuery[], zone: Zone): BoundQuery {
-  const { columns: first } = queries[0] as BoundQuery;
-  const valueAt = (query: BoundQuery, index: number): Column => (query.columns[index] as NamedColumn).column;
+  const { columns: first } = present(queries[0]);
+  const valueAt = (query: BoundQuery, index: number): Column => present(query.columns[index]).column;
   const columns = first.map(({ name }, index) =>
     newColumn(name, commonTypeOf(queries.map((query) => valueAt(query, index).type))),
   );
@@ -29,7 +29,7 @@ function named(columns: readonly Column[]): NamedColumn[] {
 
 export function bindSetOperation(node: syntax.SetOperation, scope: Scope): BoundQuery {
   const queries = node.branches.map((branch) => bindBody(branch, scope));
-  const width = (queries[0] as BoundQuery).columns.length;
+  const width = present(queries[0]).columns.length;
   for (const [index, { columns }] of queries.entries()) {
     if (columns.length === width) continue;
     const message = `Each side of ${node.operator} needs as many columns: the first has ${width}, and this has ${columns.length}`;
@@ -39,13 +39,8 @@ export function bindSetOperation(node: syntax.SetOperation, scope: Scope): Bound
   const operator = node.all || name === "union" ? (`${name} all` as const) : name;
   const result = located(node.at, () => combine(operator, queries, scope.context.zone));
   if (node.all || name !== "union") return result;
-  return {
-    ...result,
-    plan: aggregate(
-      result.plan,
-      result.columns.map(({ column }) => kept(column)),
-    ),
-  };
+  const keys = result.columns.map(({ column }) => kept(column));
+  return { ...result, plan: aggregate(result.plan, keys) };
 }
 
 export function bindValues(node: syntax.Values, scope: Scope): BoundQuery {
@@ -57,9 +52,9 @@ export function bindValues(node: syntax.Values, scope: Scope): BoundQuery {
   const { dialect, zone } = scope.context;
   return located(node.at, () => {
     const columns = Array.from({ length: width }, (_, index) =>
-      newColumn(dialect.unnamedColumn(index), commonTypeOf(rows.map((row) => (row[index] as Expr).type))),
+      newColumn(dialect.unnamedColumn(index), commonTypeOf(rows.map((row) => present(row[index]).type))),
     );
-    const typed = rows.map((row) => columns.map(({ type }, index) => widen(row[index] as Expr, type, zone)));
+    const typed = rows.map((row) => columns.map(({ type }, index) => widen(present(row[index]), type, zone)));
     return { plan: { kind: "values", columns, rows: typed }, columns: named(columns) };
   });
 }

@@ -1,14 +1,15 @@
 // OVER clauses.
-import { invalidInput, unsupported } from "../../base/errors.ts";
+import { invalidInput, type Span, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import { call, type Expr, integer } from "../expr.ts";
+import { call, type Expr, integer, isLiteral } from "../expr.ts";
 import { convert } from "../functions/cast.ts";
 import { TO_MILLIS } from "../functions/clock.ts";
 import type { FrameBound, SortKey, WindowSpec } from "../plan.ts";
 import { fixedMicros } from "../time.ts";
 import { DOUBLE, isNumeric, isTime, TIMESTAMP } from "../types.ts";
-import { bindExpression, bindInterval, type Site, sortKey } from "./expression.ts";
+import { bindExpression, type Site, sortKey } from "./expression.ts";
+import { bindInterval } from "./interval.ts";
 
 const boundOrder = ["unbounded preceding", "preceding", "current row", "following", "unbounded following"];
 
@@ -25,8 +26,9 @@ export function bindWindowSpec(node: syntax.WindowSpec, site: Site): WindowSpec 
   ) {
     throw invalidInput("This window frame ends before it starts", spec.at);
   }
-  if (unit === "range" && ("offset" in start || "offset" in end))
-    return withRangeFrame(spec, partitionBy, orderBy, site);
+  if (unit === "range" && ("offset" in start || "offset" in end)) {
+    return { partitionBy, ...bindRange(start, end, orderBy, site, spec.at) };
+  }
   const rows = (offset: syntax.Expression): Expr => constantOffset(offset, site, "bigint");
   return { partitionBy, orderBy, frame: { unit, start: bindBound(start, rows), end: bindBound(end, rows) } };
 }
@@ -56,32 +58,30 @@ function constantOffset(node: syntax.Expression, site: Site, ...kinds: string[])
 }
 
 /** A frame of values near the current row's. Times are ordered by their milliseconds, so that offsets are numbers. */
-function withRangeFrame(
-  spec: syntax.WindowSpec,
-  partitionBy: readonly Expr[],
+function bindRange(
+  from: syntax.FrameBound,
+  to: syntax.FrameBound,
   orderBy: readonly SortKey[],
   site: Site,
-): WindowSpec {
+  at: Span,
+): Pick<WindowSpec, "orderBy" | "frame"> {
   const [key, another] = orderBy;
   if (!key || another || !(isNumeric(key.expr.type) || isTime(key.expr.type))) {
-    throw invalidInput("RANGE with an offset needs ORDER BY one number or time", spec.at);
+    throw invalidInput("RANGE with an offset needs ORDER BY one number or time", at);
   }
   const byTime = isTime(key.expr.type);
   const bindOffset = (node: syntax.Expression): Expr => {
     if (!byTime) return constantOffset(node, site, "bigint", "double");
-    const interval = node.kind === "interval" ? bindInterval(node, site) : undefined;
-    if (interval?.count.kind === "literal" && interval.period.months === 0n && interval.period.micros >= 0n) {
+    const interval = bindInterval(node, site);
+    if (interval && isLiteral(interval.count, 1n) && interval.period.months === 0n && interval.period.micros >= 0n) {
       return integer(fixedMicros(interval.period) / 1000n);
     }
     throw unsupported("Over a time, a frame's offset must be a constant INTERVAL of weeks, days or less", node.at);
   };
-  const frame = spec.frame as NonNullable<syntax.WindowSpec["frame"]>;
-  const [start, end] = [bindBound(frame.start, bindOffset), bindBound(frame.end, bindOffset)];
+  const [start, end] = [bindBound(from, bindOffset), bindBound(to, bindOffset)];
   const hasFraction = [start, end].some((bound) => "offset" in bound && bound.offset.type.kind === "double");
-  const expr = byTime
-    ? call(TO_MILLIS, convert(key.expr, TIMESTAMP))
-    : hasFraction
-      ? convert(key.expr, DOUBLE)
-      : key.expr;
-  return { partitionBy, orderBy: [{ ...key, expr }], frame: { unit: "range", start, end } };
+  let { expr } = key;
+  if (byTime) expr = call(TO_MILLIS, convert(expr, TIMESTAMP));
+  else if (hasFraction) expr = convert(expr, DOUBLE);
+  return { orderBy: [{ ...key, expr }], frame: { unit: "range", start, end } };
 }

@@ -1,9 +1,8 @@
 // + - * / % on each kind of number. Arguments arrive in one numeric family; see `alignNumbers`.
-import { invalidInput } from "../../base/errors.ts";
+import { invalidInput, present } from "../../base/errors.ts";
 import { type Call, call, type Expr, type Primitive, type Value } from "../expr.ts";
 import {
   asDecimal,
-  BIGINT,
   type DecimalType,
   DOUBLE,
   decimal,
@@ -31,7 +30,7 @@ function exactOperator(
     a.type.kind === "decimal" ? decimalResult(a.type, asDecimal(b.type)) : a.type;
   const duckdb = ({ type, args }: Call): string => {
     if (type.kind !== "decimal" || type.precision <= NARROW_PRECISION) return `($0 ${operator} $1)`;
-    const { scale } = asDecimal((args[0] as Expr).type);
+    const { scale } = asDecimal(present(args[0]).type);
     return `(CAST($0 AS DECIMAL(${MAX_DECIMAL_PRECISION},${scale})) ${operator} $1)`;
   };
   const fold = (a: Value, b: Value): Value | undefined => {
@@ -55,13 +54,13 @@ function productType(a: DecimalType, b: DecimalType): DecimalType {
   return decimal(a.precision + b.precision, a.scale + b.scale);
 }
 
-const add = <T extends number | bigint>(a: T, b: T): T => ((a as number) + (b as number)) as T;
-const subtract = <T extends number | bigint>(a: T, b: T): T => (a - b) as T;
-const multiply = <T extends number | bigint>(a: T, b: T): T => (a * b) as T;
+const add = (a: number, b: number): number => a + b;
+const subtract = (a: number, b: number): number => a - b;
+const multiply = (a: number, b: number): number => a * b;
 
-export const ADD: Primitive = exactOperator("+", add, add, sumType);
-export const SUBTRACT: Primitive = exactOperator("-", subtract, subtract, sumType);
-export const MULTIPLY: Primitive = exactOperator("*", multiply, multiply, productType);
+export const ADD: Primitive = exactOperator("+", add, (a, b) => a + b, sumType);
+export const SUBTRACT: Primitive = exactOperator("-", subtract, (a, b) => a - b, sumType);
+export const MULTIPLY: Primitive = exactOperator("*", multiply, (a, b) => a * b, productType);
 
 export const NEGATE: Primitive = primitive("negate", typeOfFirst, "(- $0)", {
   fails: "on overflow",
@@ -72,9 +71,14 @@ export const NEGATE: Primitive = primitive("negate", typeOfFirst, "(- $0)", {
 
 export const DIVIDE: Primitive = primitive("/", DOUBLE, "($0 / $1)", { fold: (a: number, b: number) => a / b });
 
-const quotient = (a: bigint, b: bigint): bigint | undefined => (b > 0n ? a / b : undefined);
-const QUOTIENT = primitive("div", BIGINT, "($0 // $1)", { fails: "sometimes", fold: quotient });
-const REMAINDER = primitive("mod", typeOfFirst, "($0 % $1)", { fails: "sometimes" });
+const QUOTIENT = primitive("div", typeOfFirst, "($0 // $1)", {
+  fails: "sometimes",
+  fold: (a: bigint, b: bigint) => (b > 0n ? a / b : undefined),
+});
+const REMAINDER = primitive("mod", typeOfFirst, "($0 % $1)", {
+  fails: "sometimes",
+  fold: (a, b) => (typeof a === "bigint" && typeof b === "bigint" && b > 0n ? a % b : undefined),
+});
 // A positive constant divisor cannot fail, which leaves rules free to move these.
 const SAFE_QUOTIENT: Primitive = { ...QUOTIENT, fails: undefined, monotonic: (a, b) => Math.trunc(a / b) };
 const SAFE_REMAINDER: Primitive = { ...REMAINDER, fails: undefined };

@@ -3,6 +3,7 @@ import { invalidInput } from "../../base/errors.ts";
 import { call, callWith, type Expr, instant, integer, literal, nullOf, type Primitive, text } from "../expr.ts";
 import { floorDivide, MICROS, parseInstant, UTC, type Zone } from "../time.ts";
 import {
+  arrayOf,
   asDecimal,
   BIGINT,
   BOOLEAN,
@@ -20,7 +21,8 @@ import {
   VARCHAR,
 } from "../types.ts";
 import { FROM_MILLIS, fromLocal, parseIso, STRFTIME, TO_MILLIS, toLocal } from "./clock.ts";
-import { primitive, typeOfFirst } from "./entry.ts";
+import { oneLine, primitive, typeOfFirst } from "./entry.ts";
+import { type Lambda, parameterAt } from "./lambda.ts";
 import { NOT_EQUAL } from "./logic.ts";
 
 /** To a type that holds every value of the argument's. */
@@ -31,11 +33,14 @@ const TRY_CAST = primitive("try_cast", typeOfFirst, "TRY_CAST($0 AS $T)", { cost
 const TRUNCATE = primitive("truncate", BIGINT, "TRY_CAST(trunc($0) AS $T)");
 const AS_TEXT = primitive("text", VARCHAR, "CAST($0 AS VARCHAR)", { cost: 10 });
 export const JSON_TEXT: Primitive = primitive("json_text", VARCHAR, "CAST(to_json($0) AS VARCHAR)", { cost: 30 });
+/** JSON would show a FLOAT with the digits of the DOUBLE that it widens to. */
+const SHORTEST_FLOATS = primitive("shortest", arrayOf(DOUBLE), "CAST(CAST($0 AS VARCHAR[]) AS $T)", { cost: 30 });
 
-// DuckDB's casts also take "1_000", and "nan" or "inf" in any case. Letters sort above ':', and digits below it.
-const words = "CASE $0 WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN 'Infinity' THEN 'inf'::DOUBLE END";
+// DuckDB's casts also take "1_000", and "nan" or "inf" in any case. Letters sort above ':', and signs below '0'.
 const textToNumber = (number: string): string =>
-  `CASE WHEN $0 > ':' THEN TRY_CAST(${words} AS $T) WHEN NOT contains($0, '_') THEN ${number} END`;
+  oneLine(`CASE WHEN $0 < ':' AND NOT contains($0, '_') AND ($0 >= '0' OR NOT (contains($0, 'n') OR contains($0, 'N')))
+    THEN ${number} ELSE TRY_CAST(CASE $0 WHEN 'true' THEN 1 WHEN 'false' THEN 0
+    WHEN 'Infinity' THEN 'inf'::DOUBLE WHEN '-Infinity' THEN '-inf'::DOUBLE END AS $T) END`);
 const TEXT_TO_FRACTION = primitive("parse_number", DOUBLE, textToNumber("TRY_CAST($0 AS $T)"), { cost: 10 });
 // A double holds any 15 digits exactly, and parses several times faster than a wide DECIMAL.
 const TEXT_TO_INTEGER = primitive(
@@ -49,17 +54,17 @@ const TEXT_TO_INTEGER = primitive(
 );
 
 // Java's form: plain from 0.001 up to 10^7, else as 1.0E10. DuckDB finds the same shortest digits.
-const digits = "trim(replace(regexp_extract(CAST($0 AS VARCHAR), '[0-9.]+'), '.', ''), '0')";
+const shortest = "CAST(abs($0) AS VARCHAR)";
+const digits = `trim(replace(split_part(${shortest}, 'e', 1), '.', ''), '0')`;
+const exponent = `CASE WHEN contains(${shortest}, 'e') THEN CAST(split_part(${shortest}, 'e', 2) AS INTEGER)
+  WHEN abs($0) >= 1 THEN strpos(${shortest}, '.') - 2 ELSE 1 - strlen(regexp_extract(${shortest}, '^[0.]+')) END`;
 const FLOATING_TO_TEXT = primitive(
   "text",
   VARCHAR,
-  `CASE WHEN (abs($0) >= 0.001 AND abs($0) < 1e7) OR $0 = 0 THEN CAST($0 AS VARCHAR)
-   WHEN isnan($0) THEN 'NaN' WHEN isinf($0) THEN if($0 > 0, 'Infinity', '-Infinity')
-   ELSE if($0 < 0, '-', '') || regexp_replace(regexp_replace(${digits}, '^.$', '\\00'), '^.', '\\0.') || 'E' ||
-     CAST(split_part(printf('%.15e', CAST(CAST($0 AS VARCHAR) AS DOUBLE) * 1.000000000000001), 'e', 2) AS INTEGER) END`.replace(
-    /\s+/g,
-    " ",
-  ),
+  oneLine(`CASE WHEN (abs($0) >= 0.001 AND abs($0) < 1e7) OR $0 = 0 THEN CAST($0 AS VARCHAR)
+    WHEN isnan($0) THEN 'NaN' WHEN isinf($0) THEN if($0 > 0, 'Infinity', '-Infinity')
+    ELSE if($0 < 0, '-', '') || regexp_replace(regexp_replace(${digits}, '^.$', '\\00'), '^.', '\\0.')
+    || 'E' || ${exponent} END`),
   { cost: 40 },
 );
 
@@ -106,6 +111,8 @@ function castConstant(constant: Expr, to: SqlType, zone: Zone): Expr | undefined
   const written = String(value);
   if (!decimalText.test(written)) return undefined;
   if (isFloating(to)) return literal(to.kind === "float" ? Math.fround(Number(written)) : Number(written), to);
+  if (typeof value === "number" && isInteger(to) && Math.abs(value) < 2 ** 53)
+    return literal(BigInt(Math.trunc(value)), to);
   if (!/^-?\d{1,18}$/.test(written)) return undefined;
   if (isInteger(to)) return literal(BigInt(written), to);
   return to.kind === "varchar" && isInteger(type) ? text(written) : undefined;
@@ -116,7 +123,9 @@ function castValue(value: Expr, to: SqlType, zone: Zone): Expr | undefined {
   if (to.kind === "varchar") return toText(value, zone);
   if (to.kind === "multi") return call(TEXT_TO_MULTI, toText(value, zone));
   if (from.kind === "multi") return cast(call(MULTI_TO_TEXT, value), to, zone);
-  if (from.kind === "array") return to.kind === "array" ? callWith(TRY_CAST, [value], to) : undefined;
+  if (from.kind === "array")
+    return to.kind === "array" ? call(elementCast(from.element, to.element, zone), value) : undefined;
+  if (from.kind === "struct" || to.kind === "array" || to.kind === "struct") return undefined;
   if (from.kind === "date") return cast(fromLocal(call(DATE_TO_TIMESTAMP, value), zone), to, zone);
   if (to.kind === "date") return call(TIMESTAMP_TO_DATE, toLocal(cast(value, TIMESTAMP, zone), zone));
   if (from.kind === "varchar") return fromText(value, to, zone);
@@ -130,7 +139,23 @@ function castValue(value: Expr, to: SqlType, zone: Zone): Expr | undefined {
   return callWith(isInteger(to) && !isInteger(from) ? TRUNCATE : TRY_CAST, [value], to);
 }
 
-function holdsEvery(to: SqlType, from: SqlType): boolean {
+const elementCasts = new Map<string, Lambda>();
+
+/** Casts each element as a single value is cast. Equal casts are one primitive, so that their calls are equal. */
+function elementCast(from: SqlType, to: SqlType, zone: Zone): Lambda {
+  const key = [typeName(from), typeName(to), zone.name].join();
+  const element = parameterAt(0, from);
+  const facts = { cost: 30, fails: isTime(to) ? "sometimes" : undefined } as const;
+  const fn = elementCasts.get(key) ?? {
+    ...primitive("cast_elements", arrayOf(to), "list_transform($0, $L)", facts),
+    parameters: [element],
+    body: cast(element, to, zone),
+  };
+  elementCasts.set(key, fn);
+  return fn;
+}
+
+export function holdsEvery(to: SqlType, from: SqlType): boolean {
   if (to.kind !== "decimal") return to.kind === "double" || (to.kind === "largeint" && from.kind === "bigint");
   const { precision, scale } = asDecimal(from);
   return !isFloating(from) && to.scale >= scale && to.precision - to.scale >= precision - scale;
@@ -148,6 +173,7 @@ function toText(value: Expr, zone: Zone): Expr {
     case "multi":
       return call(MULTI_TO_TEXT, value);
     case "array":
+      return call(JSON_TEXT, value.type.element.kind === "float" ? call(SHORTEST_FLOATS, value) : value);
     case "struct":
       return call(JSON_TEXT, value);
     default:

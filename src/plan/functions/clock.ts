@@ -1,10 +1,13 @@
 // The primitives of time. A TIMESTAMP is an instant; calendar work happens on its local wall-clock reading.
-import { invalidInput } from "../../base/errors.ts";
+import { invalidInput, present } from "../../base/errors.ts";
 import { type Call, call, type Expr, integer, literal, type Primitive, text } from "../expr.ts";
 import {
   calendarTime,
   fixedMicros,
   floorDivide,
+  fromWallClock,
+  ISO_INSTANT,
+  ISO_OFFSET,
   MICROS,
   microsOf,
   type Period,
@@ -13,7 +16,7 @@ import {
   type Zone,
 } from "../time.ts";
 import { BIGINT, BOOLEAN, TIMESTAMP, VARCHAR } from "../types.ts";
-import { primitive } from "./entry.ts";
+import { oneLine, primitive } from "./entry.ts";
 import { when } from "./logic.ts";
 
 export const TO_MILLIS: Primitive = primitive("to_millis", BIGINT, "epoch_ms(date_trunc('millisecond', $0))", {
@@ -51,11 +54,21 @@ const TO_LOCAL = primitive("to_local", TIMESTAMP, "timezone($1, make_timestamptz
   fold: (time: bigint, zone: string) =>
     microsOf(calendarTime(time, parseZone(zone)).setZone(UTC, { keepLocalTime: true }), time),
 });
-const FROM_LOCAL = primitive("from_local", TIMESTAMP, "make_timestamp(epoch_us(timezone($1, $0)))", {
-  cost: 60,
-  fold: (time: bigint, zone: string) =>
-    microsOf(calendarTime(time).setZone(parseZone(zone), { keepLocalTime: true }), time),
-});
+// Where the clocks repeat an hour the engine takes the second reading, so the day before's offset is tried first.
+const FROM_LOCAL = primitive(
+  "from_local",
+  TIMESTAMP,
+  oneLine(`invoke(lambda reading, guess: make_timestamp(if(timezone($1, make_timestamptz(guess)) = reading, guess,
+    epoch_us(timezone($1, reading)))), $0, epoch_us(timezone($1, $0 - INTERVAL 1 DAY)) + ${MICROS.DAY})`),
+  {
+    cost: 120,
+    fold(time: bigint, zone: string) {
+      const reading = calendarTime(time).toMillis();
+      const moved = fromWallClock(reading, parseZone(zone)) - reading;
+      return Number.isNaN(moved) ? undefined : time + BigInt(moved) * 1000n;
+    },
+  },
+);
 
 function changeClock(time: Expr, zone: Zone, direction: 1 | -1): Expr {
   if (!zone.isUniversal) return call(direction > 0 ? TO_LOCAL : FROM_LOCAL, time, text(zone.name));
@@ -69,7 +82,10 @@ export const fromLocal = (time: Expr, zone: Zone): Expr => changeClock(time, zon
 const FIRST_MONDAY = 4n * MICROS.DAY;
 
 /** `date_trunc` is the faster form, where the step is one of its units and starts where that unit does. */
-function flooring(units: Record<string, readonly [step: bigint, origin: bigint]>, interval: string) {
+function flooring(
+  units: Record<string, readonly [step: bigint, origin: bigint]>,
+  interval: string,
+): Primitive["duckdb"] {
   return ({ args }: Call): string => {
     const [, step, origin] = args.map((arg) => (arg.kind === "literal" ? arg.value : undefined));
     const unit = Object.entries(units).find(([, shape]) => shape[0] === step && shape[1] === origin)?.[0];
@@ -77,7 +93,7 @@ function flooring(units: Record<string, readonly [step: bigint, origin: bigint]>
   };
 }
 
-/** Time, microseconds in a step, origin. */
+/** Time, microseconds in a step, origin. It is monotonic only because `floorBy` gives it a constant origin. */
 const FLOOR_MICROS = primitive(
   "floor_micros",
   TIMESTAMP,
@@ -118,6 +134,13 @@ function floorMonthsRoughly(time: number, step: number, origin: number): number 
   return Number(floorMonths(BigInt(Math.floor(time)), BigInt(step), BigInt(Math.floor(origin))));
 }
 
+const FLOOR_FROM_VARIABLE = new Map([FLOOR_MICROS, FLOOR_MONTHS].map((fn) => [fn, { ...fn, monotonic: undefined }]));
+const EPOCH = literal(0n, TIMESTAMP);
+
+function floorBy(fn: Primitive, time: Expr, step: bigint, origin: Expr): Expr {
+  return call(origin.kind === "literal" ? fn : present(FLOOR_FROM_VARIABLE.get(fn)), time, integer(step), origin);
+}
+
 export function floorTime(time: Expr, period: Period, zone: Zone, origin?: Expr): Expr {
   const step = fixedMicros(period);
   if (period.months < 0n || step < 0n || period.months > 0n === step > 0n) {
@@ -127,14 +150,17 @@ export function floorTime(time: Expr, period: Period, zone: Zone, origin?: Expr)
   const start = origin ? toLocal(origin, zone) : literal(period.isWeek ? FIRST_MONDAY : 0n, TIMESTAMP);
   if (period.months > 0n) {
     // Steps start at the origin's place in its month, so that distance is taken off and put back.
-    const into = origin ? call(MICROS_BETWEEN, call(FLOOR_MONTHS, start, integer(1), start), start) : undefined;
+    const into = origin && call(MICROS_BETWEEN, floorBy(FLOOR_MONTHS, start, 1n, EPOCH), start);
     const moved = (value: Expr, sign: number): Expr => (into ? call(ADD_MICROS, value, into, integer(sign)) : value);
-    return fromLocal(moved(call(FLOOR_MONTHS, moved(local, -1), integer(period.months), start), 1), zone);
+    return fromLocal(moved(floorBy(FLOOR_MONTHS, moved(local, -1), period.months, start), 1), zone);
   }
-  const floored = call(FLOOR_MICROS, local, integer(step), start);
-  if (period.days > 0n || zone.isUniversal) return fromLocal(floored, zone);
+  if (period.days > 0n) return fromLocal(floorBy(FLOOR_MICROS, local, step, start), zone);
+  // As in Druid, shorter steps are all of one length, whatever the clocks do. Only a plain hour follows them.
+  if (origin || step !== MICROS.HOUR || zone.isUniversal) {
+    return floorBy(FLOOR_MICROS, time, step, origin ?? fromLocal(EPOCH, zone));
+  }
   // Stepping back from the instant keeps apart the two readings of an hour that the clocks repeat.
-  return call(ADD_MICROS, time, call(MICROS_BETWEEN, local, floored), integer(1));
+  return call(ADD_MICROS, time, call(MICROS_BETWEEN, local, floorBy(FLOOR_MICROS, local, step, EPOCH)), integer(1));
 }
 
 /** Moves a time by `count` periods. Months and days follow the zone's calendar. */
@@ -155,20 +181,26 @@ export function addInterval(time: Expr, period: Period, count: Expr, zone: Zone)
 }
 
 // The usual shapes take DuckDB's plain cast, which is fast but drops an offset and takes too much else.
-const usualShapes = ["____-__-_____:__:__.___", "____-__-_____:__:__%Z", "____-__-_____:__:__", "____-__-__"];
-const zoneSuffix = String.raw`(Z|[+-]\d\d(:?\d\d)?)`;
-const isoPattern = String.raw`\d{4}(-\d\d?(-\d\d?([T ]\d\d?(:\d\d?(:\d\d?(\.\d+)?)?)? ?${zoneSuffix}?)?)?)?`;
-const completed = String.raw`CASE WHEN strlen($0) = 4 THEN $0 || '-01-01' WHEN strlen($0) <= 7 THEN $0 || '-01'
-  ELSE regexp_replace(regexp_replace($0, '([T ]\d\d?)([Z+-]|$)', '\1:00\2'), ' ([Z+-])', '\1') END`;
+const usualShapes = [
+  "____-__-_____:__:__.___",
+  "____-__-_____:__:__.___Z",
+  "____-__-_____:__:__Z",
+  "____-__-_____:__:__",
+  "____-__-__",
+];
+const completed = String.raw`CASE WHEN strlen(trim($0)) = 4 THEN trim($0) || '-01-01'
+  WHEN strlen(trim($0)) <= 7 THEN trim($0) || '-01'
+  ELSE regexp_replace(regexp_replace(regexp_replace(trim($0), ' ([Z+-])', '\1'),
+    '([T ]\d\d?)([Z+-]|$)', '\1:00\2'), '([T ]\d\d?:\d\d?)([Z+-]|$)', '\1:00\2') END`;
 const PARSE_ISO = primitive(
   "parse_iso",
   TIMESTAMP,
-  `date_trunc('millisecond', CASE WHEN ${usualShapes.map((shape) => `$0 LIKE '${shape}'`).join(" OR ")}
-   THEN TRY_CAST($0 AS TIMESTAMP) WHEN regexp_full_match($0, '${isoPattern}')
-   THEN make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ))) END)`.replace(/\n\s+/g, " "),
+  oneLine(`date_trunc('millisecond', CASE WHEN ${usualShapes.map((shape) => `$0 LIKE '${shape}'`).join(" OR ")}
+    THEN TRY_CAST($0 AS TIMESTAMP) WHEN regexp_full_match(trim($0), '${ISO_INSTANT}')
+    THEN make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ))) END)`),
   { cost: 30 },
 );
-const NAMES_ZONE = primitive("names_zone", BOOLEAN, `regexp_matches($0, '[T ].*${zoneSuffix}$')`, { cost: 40 });
+const NAMES_ZONE = primitive("names_zone", BOOLEAN, `regexp_matches($0, '\\d[T ].*${ISO_OFFSET} *$')`, { cost: 40 });
 
 /** Reads ISO 8601 text. `zone` applies where the text names none. */
 export function parseIso(value: Expr, zone: Zone): Expr {

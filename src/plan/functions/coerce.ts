@@ -15,13 +15,13 @@ import {
   isNested,
   isNumeric,
   isTime,
+  MAX_DECIMAL_PRECISION,
   NULL,
   type SqlType,
-  sameType,
   TIMESTAMP,
   typeName,
 } from "../types.ts";
-import { cast, convert, NARROW } from "./cast.ts";
+import { cast, convert, holdsEvery, NARROW } from "./cast.ts";
 
 export function commonTypeOf(types: Iterable<SqlType>): SqlType {
   let result = NULL;
@@ -35,7 +35,7 @@ export function commonTypeOf(types: Iterable<SqlType>): SqlType {
 
 /** As `cast`, to a common type: a DECIMAL that the widest one cannot hold is an overflow, and not NULL. */
 export function widen(value: Expr, to: SqlType, zone: Zone): Expr {
-  const mayOverflow = to.kind === "decimal" && isNumeric(value.type) && !sameType(value.type, to);
+  const mayOverflow = to.kind === "decimal" && isNumeric(value.type) && !holdsEvery(to, value.type);
   return mayOverflow && !isLiteral(value, null) ? callWith(NARROW, [value], to) : cast(value, to, zone);
 }
 
@@ -54,7 +54,8 @@ function keepDecimalsExact(values: readonly Expr[]): readonly Expr[] {
     // Fifteen digits undo the error that folding 0.06 - 0.01 in doubles leaves.
     const written = String(typeof value.value === "number" ? Number(value.value.toPrecision(15)) : value.value);
     const [, whole, fraction = ""] = /^-?(\d+)(?:\.(\d+))?$/.exec(written) ?? [];
-    return whole ? literal(written, decimal(whole.length + fraction.length, fraction.length)) : value;
+    const fits = whole && whole.length + fraction.length <= MAX_DECIMAL_PRECISION;
+    return fits ? literal(written, decimal(whole.length + fraction.length, fraction.length)) : value;
   });
 }
 
@@ -71,11 +72,13 @@ export function alignNumbers(a: Expr, b: Expr): [Expr, Expr] {
   const types = values.map((value) => value.type);
   const target = (type: SqlType): SqlType =>
     types.some(isFloating) ? DOUBLE : types.every(isInteger) ? commonTypeOf(types) : asDecimal(type);
-  return values.map((value) => convert(value, target(value.type))) as [Expr, Expr];
+  const [left = a, right = b] = values.map((value) => convert(value, target(value.type)));
+  return [left, right];
 }
 
 /** Converts values that are to be compared. Unlike in `unify`, text gives way to the type that it meets. */
 export function comparable(values: readonly Expr[], zone: Zone): Expr[] {
+  if (values.every(({ type }) => type === values[0]?.type)) return [...values];
   const exact = keepDecimalsExact(values);
   const type = comparisonType(exact);
   return exact.map((value) => {

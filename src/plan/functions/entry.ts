@@ -1,4 +1,5 @@
 // What an entry of the function table looks like, and the short ways to write one.
+import { invalidInput } from "../../base/errors.ts";
 import { callWith, type Expr, type Primitive } from "../expr.ts";
 import type { Aggregator } from "../plan.ts";
 import type { Relation } from "../relation.ts";
@@ -19,6 +20,8 @@ export interface CallContext {
   readonly zone: Zone;
   /** The same for the whole statement, in milliseconds. */
   readonly now: number;
+  /** The call says DISTINCT. */
+  readonly distinct: boolean;
   lookup(name: string): Relation;
   /** The one `__time` column in scope. */
   timeColumn(): Expr;
@@ -26,7 +29,7 @@ export interface CallContext {
   aggregate(fn: Aggregator, ...args: Expr[]): Expr;
 }
 
-export interface FunctionEntry {
+interface Signature {
   /** Its name, or several separated by ", ". */
   readonly names: string;
   /** Scalar if not given. An aggregate may take OVER; a window function must. */
@@ -34,8 +37,14 @@ export interface FunctionEntry {
   readonly params: readonly Parameter[];
   readonly doc: string;
   readonly impliesDistinct?: boolean;
-  bind(context: CallContext, ...args: Expr[]): Expr;
+  /** With DISTINCT and no ORDER BY, it meets its values in ascending order. */
+  readonly sortsDistinct?: boolean;
 }
+
+export type FunctionEntry =
+  | (Signature & { bind(context: CallContext, ...args: Expr[]): Expr })
+  /** For more arguments than a JavaScript call can take. */
+  | (Signature & { bindList(context: CallContext, args: Expr[]): Expr });
 
 type Facts = Omit<Primitive, "name" | "returns" | "duckdb">;
 
@@ -49,7 +58,7 @@ export function primitive(
 }
 
 /** An entry that is one primitive. */
-export function scalar(entry: Omit<FunctionEntry, "bind"> & Omit<Primitive, "name">): FunctionEntry {
+export function scalar(entry: Signature & Omit<Primitive, "name">): FunctionEntry {
   const { names, params, doc, ...rest } = entry;
   const fn: Primitive = { name: names.replace(/,.*/, "").toLowerCase(), ...rest };
   return { names, params, doc, bind: (_, ...args) => callWith(fn, args) };
@@ -62,7 +71,25 @@ export function textOf(constant: Expr | undefined): string | undefined {
   return constant?.kind === "literal" && constant.value !== null ? String(constant.value) : undefined;
 }
 
+/** The value of a `const integer` or `const double` argument, unless it is left out or NULL. */
+export function numberOf(constant: Expr | undefined): number | undefined {
+  const written = textOf(constant);
+  return written === undefined ? undefined : Number(written);
+}
+
+/** SQL that is written over several lines, on one. */
+export function oneLine(template: string): string {
+  return template.replace(/\n\s*/g, " ");
+}
+
 /** `$from, …` up to the last of `count` arguments, joined by `separator`. */
 export function placeholders(from: number, count: number, separator = ", "): string {
   return Array.from({ length: count - from }, (_, index) => `$${from + index}`).join(separator);
+}
+
+/** A `const double` argument that names a quantile. */
+export function checkedShare(share: Expr): Expr {
+  const given = numberOf(share) ?? Number.NaN;
+  if (given >= 0 && given <= 1) return share;
+  throw invalidInput(`A quantile is from 0 to 1, not ${textOf(share) ?? "NULL"}`);
 }

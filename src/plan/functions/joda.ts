@@ -17,29 +17,39 @@ const fields: Readonly<Record<string, readonly string[]>> = {
   h: ["%-I", "%I"],
   m: ["%-M", "%M"],
   s: ["%-S", "%S"],
-  S: ["", "", "%g", "", "", "%f", ""],
 };
 
-export type PatternPart = { readonly format: string } | { readonly offsetSeparator: string };
+export type PatternPart =
+  | { readonly kind: "format"; readonly format: string }
+  | { readonly kind: "fraction"; readonly digits: number }
+  | { readonly kind: "offset"; readonly separator: string }
+  | { readonly kind: "zone" };
 
-/** Splits a pattern into strftime formats and the zone offsets between them. */
+/** Splits a pattern into strftime formats and the parts between them that strftime cannot write. */
 export function translatePattern(pattern: string): PatternPart[] {
   const parts: PatternPart[] = [];
-  let format = "";
   for (const [token, letter] of pattern.matchAll(/([A-Za-z])\1*|'(?:[^']|'')*'|./gs)) {
-    if (letter === "Z" && token.length <= 2) {
-      parts.push({ format }, { offsetSeparator: token.length === 2 ? ":" : "" });
-      format = "";
-    } else if (letter) {
-      const forms = fields[letter] ?? [];
-      const form = forms[Math.min(token.length, forms.length) - 1];
-      if (!form)
-        throw invalidInput(`'${token}' in the time pattern '${pattern}' is not supported; quote plain text as in 'T'`);
-      format += form;
-    } else {
-      const plain = token.length > 2 ? token.slice(1, -1) : token;
-      format += plain.replaceAll("''", "'").replaceAll("%", "%%");
+    const part = letter ? fieldOf(letter, token.length) : plainText(token);
+    if (!part) {
+      throw invalidInput(`'${token}' in the time pattern '${pattern}' is not supported; quote plain text as in 'T'`);
     }
+    const last = parts.at(-1);
+    if (last?.kind === "format" && part.kind === "format")
+      parts.splice(-1, 1, { ...last, format: last.format + part.format });
+    else parts.push(part);
   }
-  return [...parts, { format }].filter((part) => !("format" in part) || part.format !== "");
+  if (parts.length === 0) throw invalidInput("The time pattern is empty");
+  return parts;
+}
+
+function fieldOf(letter: string, count: number): PatternPart | undefined {
+  if (letter === "Z") return count > 2 ? { kind: "zone" } : { kind: "offset", separator: count === 2 ? ":" : "" };
+  if (letter === "S") return count === 3 ? { kind: "format", format: "%g" } : { kind: "fraction", digits: count };
+  const format = fields[letter]?.slice(0, count).at(-1);
+  return format === undefined ? undefined : { kind: "format", format };
+}
+
+function plainText(token: string): PatternPart {
+  const unquoted = token.length > 2 ? token.slice(1, -1) : token;
+  return { kind: "format", format: unquoted.replaceAll("''", "'").replaceAll("%", "%%") };
 }

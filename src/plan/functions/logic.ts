@@ -1,6 +1,7 @@
 // Three-valued logic, comparison and choice: the primitives that rules take apart and build.
 import {
   argsOf,
+  type Call,
   call,
   callWith,
   type Expr,
@@ -15,8 +16,16 @@ import {
 import { BOOLEAN, type SqlType, VARCHAR } from "../types.ts";
 import { placeholders, primitive, typeOfFirst } from "./entry.ts";
 
+/** DuckDB compares each term of a condition with every other, unless they are hidden inside a function. */
+const MOST_VISIBLE_TERMS = 100;
+
 function connective(name: string): Primitive {
-  return primitive(name, BOOLEAN, ({ args }) => `(${placeholders(0, args.length, ` ${name} `)})`, { seesNulls: true });
+  const terms = (from: number, count: number): string => placeholders(from, count, ` ${name} `);
+  const duckdb = ({ args: { length } }: Call): string =>
+    length <= MOST_VISIBLE_TERMS
+      ? `(${terms(0, length)})`
+      : `(${terms(0, MOST_VISIBLE_TERMS)} ${name} COALESCE(${terms(MOST_VISIBLE_TERMS, length)}, NULL))`;
+  return primitive(name, BOOLEAN, duckdb, { seesNulls: true });
 }
 
 export const AND: Primitive = connective("AND");

@@ -1,46 +1,16 @@
 import { call, double, type Expr, integer, nullOf } from "../expr.ts";
 import { periodOfUnit } from "../time.ts";
-import { BIGINT, DOUBLE, isFloating, isInteger, TIMESTAMP } from "../types.ts";
+import { BIGINT, DOUBLE, isInteger, TIMESTAMP } from "../types.ts";
 import { divide } from "./arithmetic.ts";
 import { cast, convert } from "./cast.ts";
 import { floorTime } from "./clock.ts";
 import { alignNumbers, toNumber } from "./coerce.ts";
 import { type FunctionEntry, primitive, scalar, textOf, typeOfFirst } from "./entry.ts";
 import { equal, when } from "./logic.ts";
+import { round, truncate, withCarry } from "./rounding.ts";
 import { ceilTime } from "./time.ts";
 
 const ABS = primitive("abs", typeOfFirst, "abs($0)", { fails: "on overflow" });
-const ROUND_EXACT = primitive("round", typeOfFirst, "CAST(round($0, $1::INTEGER) AS $T)", {
-  fails: "on overflow",
-  monotonic: roundRoughly,
-});
-const TRUNCATE_EXACT = primitive("truncate", typeOfFirst, "CAST(trunc($0, $1::INTEGER) AS $T)");
-
-/** Good enough for bounds: whole numbers only, which is where the exact form can overflow. */
-function roundRoughly(value: number, digits: number): number {
-  const step = 10 ** Math.max(0, -digits);
-  return Number.isInteger(value) ? Math.sign(value) * Math.round(Math.abs(value) / step) * step : Number.NaN;
-}
-
-// Druid rounds a double's shortest decimal form, so 1.005 goes up although the double is just below it. Only a
-// value that close to a boundary takes the slow way through text.
-const viaText = (operation: string): string =>
-  `COALESCE(CAST(CAST(${operation}(TRY_CAST(CAST($0 AS VARCHAR) AS DECIMAL(38,18)), $1::INTEGER) AS VARCHAR) AS DOUBLE), $0)`;
-const scaled = "abs($0 * pow(10, $1))";
-const ROUND_DOUBLE = primitive(
-  "round",
-  DOUBLE,
-  `CASE WHEN isnan($0) THEN 0 WHEN abs(${scaled} - floor(${scaled}) - 0.5) < ${scaled} * 1e-7 ` +
-    `THEN ${viaText("round")} ELSE round($0::DOUBLE, $1::INTEGER) + 0 END`,
-  { cost: 10 },
-);
-const TRUNCATE_DOUBLE = primitive(
-  "truncate",
-  DOUBLE,
-  `CASE WHEN abs(${scaled} - round(${scaled})) < ${scaled} * 1e-7 THEN ${viaText("trunc")} ` +
-    "ELSE trunc($0::DOUBLE, $1::INTEGER) + 0 END",
-  { cost: 10 },
-);
 
 function onDoubles(name: string, doc: string): FunctionEntry {
   return scalar({
@@ -58,7 +28,8 @@ function bitwise(name: string, duckdb: string, doc: string): FunctionEntry {
 }
 
 function rounding(names: "FLOOR" | "CEIL", roundTime: typeof floorTime): FunctionEntry {
-  const fn = primitive(names.toLowerCase(), typeOfFirst, `CAST(${names}($0) AS $T)`, {
+  const fn = primitive(names.toLowerCase(), withCarry, `CAST(${names}($0) AS $T)`, {
+    fails: "on overflow",
     monotonic: names === "FLOOR" ? Math.floor : Math.ceil,
     grain: () => 1,
   });
@@ -93,16 +64,20 @@ export const numericFunctions: readonly FunctionEntry[] = [
     names: "ROUND",
     params: ["x: number", "digits?: const integer"],
     doc: "Rounds half away from zero, on the decimal form: 1.005 at 2 digits is 1.01. NaN gives 0.",
-    bind: (_, value, digits = integer(0)) => call(isFloating(value.type) ? ROUND_DOUBLE : ROUND_EXACT, value, digits),
+    bind: (_, value, digits = integer(0)) => round(value, digits),
   },
   {
     names: "TRUNCATE, TRUNC",
     params: ["x: number", "digits?: const integer"],
     doc: "Cuts off the digits after the given place.",
-    bind: (_, value, digits = integer(0)) =>
-      call(isFloating(value.type) ? TRUNCATE_DOUBLE : TRUNCATE_EXACT, value, digits),
+    bind: (_, value, digits = integer(0)) => truncate(value, digits),
   },
-  { names: "DIV", params: ["a: integer", "b: integer"], doc: "Integer quotient.", bind: (_, a, b) => divide(a, b) },
+  {
+    names: "DIV",
+    params: ["a: number", "b: number"],
+    doc: "The quotient, cut to an integer.",
+    bind: (_, a, b) => convert(divide(...alignNumbers(a, b)), BIGINT),
+  },
   {
     names: "SAFE_DIVIDE",
     params: ["a: number", "b: number"],
@@ -150,5 +125,21 @@ export const numericFunctions: readonly FunctionEntry[] = [
     returns: BIGINT,
     duckdb: "(~ $0)",
     doc: "Flips every bit.",
+  }),
+  scalar({
+    names: "BITWISE_CONVERT_DOUBLE_TO_LONG_BITS",
+    params: ["x: double"],
+    returns: BIGINT,
+    duckdb: "CAST(CAST($0 AS BIT) AS BIGINT)",
+    cost: 20,
+    doc: "The bits of a double, as an integer.",
+  }),
+  scalar({
+    names: "BITWISE_CONVERT_LONG_BITS_TO_DOUBLE",
+    params: ["bits: integer"],
+    returns: DOUBLE,
+    duckdb: "CAST(CAST($0 AS BIT) AS DOUBLE)",
+    cost: 20,
+    doc: "The double that has these bits.",
   }),
 ];

@@ -1,5 +1,5 @@
 // Operators, and the functions that choose between values.
-import { invalidInput } from "../../base/errors.ts";
+import { invalidInput, present } from "../../base/errors.ts";
 import { call, callWith, type Expr, FALSE, isLiteral, nullOf, type Primitive, TRUE, text } from "../expr.ts";
 import type { Zone } from "../time.ts";
 import { BOOLEAN, VARCHAR } from "../types.ts";
@@ -9,15 +9,18 @@ import { alignNumbers, comparable, unify } from "./coerce.ts";
 import { type FunctionEntry, placeholders, primitive, textOf, typeOfFirst } from "./entry.ts";
 import * as logic from "./logic.ts";
 
-export const CONCAT: Primitive = primitive(
-  "concat",
-  VARCHAR,
-  ({ args }) => `(${placeholders(0, args.length, " || ")})`,
-  {
-    cost: 10,
-    fold: (...parts) => parts.join(""),
-  },
-);
+/** The engine nests a chain of `||`, so a long one is written as a balanced tree. */
+function joined(from: number, end: number): string {
+  const middle = (from + end) >> 1;
+  return end - from > 8
+    ? `(${joined(from, middle)} || ${joined(middle, end)})`
+    : `(${placeholders(from, end, " || ")})`;
+}
+
+export const CONCAT: Primitive = primitive("concat", VARCHAR, ({ args }) => joined(0, args.length), {
+  cost: 10,
+  fold: (...parts) => parts.join(""),
+});
 export const LIKE: Primitive = primitive("like", BOOLEAN, "($0 LIKE $1)", { cost: 10 });
 const LIKE_ESCAPED = primitive("like", BOOLEAN, "($0 LIKE $1 ESCAPE $2)", { cost: 15, fails: "sometimes" });
 
@@ -41,14 +44,10 @@ function extreme(names: "GREATEST" | "LEAST"): FunctionEntry {
 
 function bindCase(args: readonly Expr[], zone: Zone): Expr {
   const isCondition = (index: number): boolean => index % 2 === 0 && index < args.length - 1;
-  const results = unify(
-    args.filter((_, index) => !isCondition(index)),
-    zone,
-  );
-  return callWith(
-    logic.CASE,
-    args.map((arg, index) => (isCondition(index) ? cast(arg, BOOLEAN, zone) : (results[index >> 1] as Expr))),
-  );
+  const given = args.filter((_, index) => !isCondition(index));
+  const results = unify(given, zone);
+  const arms = args.map((arg, index) => (isCondition(index) ? cast(arg, BOOLEAN, zone) : present(results[index >> 1])));
+  return callWith(logic.CASE, arms);
 }
 
 export const operators: readonly FunctionEntry[] = [
@@ -93,7 +92,7 @@ export const operators: readonly FunctionEntry[] = [
     names: "IN",
     params: ["value: value", "...list: value"],
     doc: "Whether `value` equals an item of the list.",
-    bind: ({ zone }, ...values) => callWith(values.length === 2 ? logic.EQUAL : logic.IN, comparable(values, zone)),
+    bindList: ({ zone }, values) => callWith(values.length === 2 ? logic.EQUAL : logic.IN, comparable(values, zone)),
   },
   {
     names: "LIKE",
@@ -106,8 +105,8 @@ export const operators: readonly FunctionEntry[] = [
       return call(LIKE_ESCAPED, value, pattern, text(character));
     },
   },
-  { names: "AND", params: ["...terms: boolean"], doc: "Conjunction.", bind: (_, ...terms) => logic.and(terms) },
-  { names: "OR", params: ["...terms: boolean"], doc: "Disjunction.", bind: (_, ...terms) => logic.or(terms) },
+  { names: "AND", params: ["...terms: boolean"], doc: "Conjunction.", bindList: (_, terms) => logic.and(terms) },
+  { names: "OR", params: ["...terms: boolean"], doc: "Disjunction.", bindList: (_, terms) => logic.or(terms) },
   { names: "NOT", params: ["value: boolean"], doc: "Negation; NULL stays NULL.", bind: (_, value) => logic.not(value) },
   { names: "IS NULL", params: ["value: any"], doc: "Whether it is NULL.", bind: (_, value) => logic.isNull(value) },
   ...[TRUE, FALSE].map(

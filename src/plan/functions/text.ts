@@ -1,25 +1,53 @@
-import { invalidInput } from "../../base/errors.ts";
-import { call, type Expr, integer, text } from "../expr.ts";
-import { filter, type ScanColumn, scanAll } from "../plan.ts";
+import { invalidInput, present } from "../../base/errors.ts";
+import { type Call, call, type Expr, integer, text } from "../expr.ts";
+import { filter, scanAll } from "../plan.ts";
 import { BIGINT, BOOLEAN, VARCHAR } from "../types.ts";
-import { type FunctionEntry, primitive, scalar, textOf } from "./entry.ts";
+import { type FunctionEntry, numberOf, oneLine, primitive, scalar, textOf } from "./entry.ts";
 import { coalesce, equal } from "./logic.ts";
 
-const REGEXP_EXTRACT = primitive(
-  "regexp_extract",
-  VARCHAR,
-  "CASE WHEN regexp_matches($0, $1) THEN regexp_extract($0, $1, $2::INTEGER) END",
-  { cost: 100 },
-);
-const REGEXP_REPLACE = primitive("regexp_replace", VARCHAR, "regexp_replace($0, $1, $2, 'g')", { cost: 100 });
+/** The engine refuses a position or a length beyond this. */
+const LONGEST = 2 ** 31 - 1;
 
-/** Java writes a group as `$1` and escapes with a backslash; the engine writes a group as `\1`. */
-function engineReplacement(java: string): string {
-  return java.replace(/\\(.)|\$(\d)?/gs, (_, escaped?: string, group?: string) => {
-    if (escaped !== undefined) return escaped === "\\" ? "\\\\" : escaped;
-    if (group === undefined) throw invalidInput("In a replacement, $ must be followed by a group's number, or escaped");
-    return `\\${group}`;
-  });
+function substring({ args: [, start, length] }: Call): string {
+  const isPlain = (arg: Expr | undefined): boolean => (numberOf(arg) ?? 0) >= 1 && (numberOf(arg) ?? 0) <= LONGEST;
+  // A part that starts inside the text and has room for a character is never empty. `nullif` would compute it twice.
+  if (isPlain(start) && (!length || isPlain(length))) return "invoke(lambda part: nullif(part, ''), substring($*))";
+  if (!length) return "CASE WHEN $1 <= length($0) THEN substring($0, greatest($1, 1)) END";
+  return oneLine(`CASE WHEN $1 <= length($0) AND $2 IS NOT NULL
+    THEN substring($0, greatest($1, 1), if($2 BETWEEN 0 AND ${LONGEST}, $2, ${LONGEST})) END`);
+}
+
+const searchFrom = `least(greatest($2, 1), ${LONGEST})`;
+const POSITION_FROM = oneLine(`CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL AND $2 IS NOT NULL
+  THEN COALESCE(NULLIF(strpos(substring($1, ${searchFrom}), $0), 0) + ${searchFrom} - 1, 0) END`);
+
+/** Text, radix, and the pattern of a number in it. The running total is capped just above what a BIGINT holds. */
+const PARSE_RADIX = primitive(
+  "parse_long",
+  BIGINT,
+  oneLine(`CASE WHEN regexp_full_match($0, $2) THEN TRY_CAST(if(prefix($0, '-'), -1, 1) * list_reduce(
+    list_transform(string_split(lower(ltrim($0, '+-')), ''), lambda digit: (strpos('0123456789abcdefghijklmnopqrstuvwxyz', digit) - 1)::HUGEINT),
+    lambda total, digit: least(total * $1 + digit, 18446744073709551616)) AS BIGINT) END`),
+  { cost: 300 },
+);
+const PARSE_DECIMAL = primitive(
+  "parse_long",
+  BIGINT,
+  "CASE WHEN regexp_full_match($0, '[+-]?[0-9]+') THEN TRY_CAST($0 AS BIGINT) END",
+  { cost: 40 },
+);
+const WITHOUT_0X = primitive("without_0x", VARCHAR, "regexp_replace($0, '^0[xX]', '')", { cost: 40 });
+
+function parseLong(value: Expr, radix: number): Expr {
+  if (radix < 2 || radix > 36) throw invalidInput(`PARSE_LONG takes a radix from 2 to 36, not ${radix}`);
+  if (radix === 10) return call(PARSE_DECIMAL, value);
+  const digits = Array.from({ length: radix }, (_, digit) => digit.toString(radix)).join("");
+  return call(
+    PARSE_RADIX,
+    radix === 16 ? call(WITHOUT_0X, value) : value,
+    integer(radix),
+    text(`(?i)[+-]?[${digits}]+`),
+  );
 }
 
 function trimming(names: string, duckdb: string, where: string): FunctionEntry {
@@ -38,13 +66,13 @@ function padding(names: "LPAD" | "RPAD"): FunctionEntry {
     names,
     params: ["value: text", "length: integer", "fill?: text"],
     returns: VARCHAR,
-    duckdb: ({ args }) =>
-      args.length > 2
-        ? `if($2 = '', left($0, greatest($1, 0)), ${names}($0, $1::INTEGER, $2))`
-        : `${names}($0, $1::INTEGER, ' ')`,
+    duckdb({ args }) {
+      const fill = args.length > 2 ? "$2" : "' '";
+      return `CASE WHEN $1 > 0 THEN if(${fill} = '', left($0, $1), ${names}($0, $1::INTEGER, ${fill})) END`;
+    },
     fails: "sometimes",
     cost: 15,
-    doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it.`,
+    doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it. NULL if \`length\` is below 1.`,
   });
 }
 
@@ -53,7 +81,7 @@ function textEnd(names: "LEFT" | "RIGHT"): FunctionEntry {
     names,
     params: ["value: text", "length: integer"],
     returns: VARCHAR,
-    duckdb: `CASE WHEN $1 >= 0 THEN ${names}($0, least($1, 2147483647)) END`,
+    duckdb: `CASE WHEN $1 >= 0 THEN ${names}($0, least($1, ${LONGEST})) END`,
     cost: 10,
     doc: `The ${names === "LEFT" ? "first" : "last"} \`length\` characters.`,
   });
@@ -69,8 +97,6 @@ function mapping(name: string, doc: string): FunctionEntry {
     doc,
   });
 }
-
-const octet = String.raw`(25[0-5]|2[0-4]\d|1?\d?\d)`;
 
 export const textFunctions: readonly FunctionEntry[] = [
   scalar({
@@ -88,10 +114,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "SUBSTRING, SUBSTR",
     params: ["value: text", "start: integer", "length?: integer"],
     returns: VARCHAR,
-    duckdb: ({ args }) =>
-      args.length > 2
-        ? "CASE WHEN $1 <= length($0) AND $2 IS NOT NULL THEN substring($0, greatest($1, 1), if($2 BETWEEN 0 AND 2147483647, $2, 2147483647)) END"
-        : "CASE WHEN $1 <= length($0) THEN substring($0, greatest($1, 1)) END",
+    duckdb: substring,
     cost: 12,
     doc: "The part from `start`, which counts from 1. NULL if that is past the end.",
   }),
@@ -131,10 +154,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "POSITION",
     params: ["needle: text", "haystack: text", "from?: integer"],
     returns: BIGINT,
-    duckdb: ({ args }) =>
-      args.length > 2
-        ? "COALESCE(NULLIF(strpos(substring($1, greatest($2, 1)), $0), 0) + greatest($2, 1) - 1, 0 * strpos($1, $0) * $2)"
-        : "strpos($1, $0)",
+    duckdb: ({ args }) => (args.length > 2 ? POSITION_FROM : "strpos($1, $0)"),
     cost: 8,
     doc: "As STRPOS. Written `POSITION(needle IN haystack [FROM from])`.",
   }),
@@ -154,50 +174,20 @@ export const textFunctions: readonly FunctionEntry[] = [
     cost: 20,
     doc: "As CONTAINS_STRING, ignoring case.",
   }),
-  scalar({
-    names: "REGEXP_LIKE",
-    params: ["value: text", "pattern: const text"],
-    returns: BOOLEAN,
-    duckdb: "regexp_matches($*)",
-    cost: 50,
-    doc: "Whether the pattern matches anywhere in `value`.",
-  }),
   {
-    names: "REGEXP_EXTRACT",
-    params: ["value: text", "pattern: const text", "group?: const integer"],
-    doc: "The first match, or one of its groups. NULL without a match.",
-    bind: (_, value, pattern, group = integer(0)) => call(REGEXP_EXTRACT, value, pattern, group),
-  },
-  {
-    names: "REGEXP_REPLACE",
-    params: ["value: text", "pattern: const text", "replacement: const text"],
-    doc: "Replaces every match. `$1` in the replacement is the first group.",
-    bind(_, value, pattern, replacement) {
-      const java = textOf(replacement);
-      return call(REGEXP_REPLACE, value, pattern, java === undefined ? replacement : text(engineReplacement(java)));
-    },
-  },
-  scalar({
     names: "PARSE_LONG",
     params: ["value: text", "radix?: const integer"],
-    returns: BIGINT,
-    duckdb({ args }) {
-      const radix = textOf(args[1]) ?? "10";
-      if (radix === "10") return String.raw`CASE WHEN regexp_full_match($0, '-?\d+') THEN TRY_CAST($0 AS BIGINT) END`;
-      if (radix === "16") return "TRY_CAST(regexp_replace($0, '^(0[xX])?', '0x') AS BIGINT)";
-      if (radix === "2") return "TRY_CAST('0b' || $0 AS BIGINT)";
-      throw invalidInput(`PARSE_LONG takes the radix 2, 10 or 16, not ${radix}`);
-    },
-    cost: 40,
-    doc: "Reads an integer in radix 10, 16 or 2. NULL if the text is not one.",
-  }),
+    doc: "Reads an integer, in radix 10 unless given. NULL if the text is not one.",
+    bind: (_, value, radix?: Expr) => parseLong(value, numberOf(radix) ?? 10),
+  },
   scalar({
-    names: "IPV4_PARSE",
-    params: ["address: text"],
-    returns: BIGINT,
-    duckdb: String.raw`CASE WHEN regexp_full_match($0, '(${octet}\.){3}${octet}') THEN list_reduce(string_split($0, '.')::BIGINT[], lambda total, part: total * 256 + part) END`,
-    cost: 150,
-    doc: "An IPv4 address as a number. NULL if the text is not one.",
+    names: "DECODE_BASE64_UTF8",
+    params: ["value: text"],
+    returns: VARCHAR,
+    duckdb: oneLine(`CASE WHEN regexp_full_match($0, '([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?')
+      THEN decode(from_base64($0 || repeat('=', -strlen($0) & 3)), 'replace') END`),
+    cost: 100,
+    doc: "Decodes Base64. NULL if the text is not that.",
   }),
   {
     names: "LOOKUP",
@@ -205,9 +195,9 @@ export const textFunctions: readonly FunctionEntry[] = [
     doc: "The key's value in a lookup. A NULL or absent key gives `missing`, else NULL.",
     bind(context, key, name, missing?: Expr) {
       const scan = scanAll(context.lookup(textOf(name) ?? ""));
-      const [keys, values] = scan.columns as [ScanColumn, ScanColumn];
-      const plan = filter(scan, equal(keys.column, key));
-      const found: Expr = { kind: "subquery", form: "scalar", args: [], plan, results: [values.column], type: VARCHAR };
+      const [keys, values] = [present(scan.columns[0]).column, present(scan.columns[1]).column];
+      const plan = filter(scan, equal(keys, key));
+      const found: Expr = { kind: "subquery", form: "scalar", args: [], plan, results: [values], type: VARCHAR };
       return missing ? coalesce(found, missing) : found;
     },
   },

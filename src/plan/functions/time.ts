@@ -1,13 +1,13 @@
-import { invalidInput } from "../../base/errors.ts";
-import { call, callWith, type Expr, instant, integer, isLiteral, text } from "../expr.ts";
+import { invalidInput, unsupported } from "../../base/errors.ts";
+import { call, callWith, type Expr, instant, integer, isLiteral, nullOf, text } from "../expr.ts";
 import { fixedMicros, type Period, parseInterval, parsePeriod, parseZone, periodOfUnit, type Zone } from "../time.ts";
-import { BIGINT, DATE, TIMESTAMP } from "../types.ts";
+import { BIGINT, DATE, TIMESTAMP, VARCHAR } from "../types.ts";
 import { divide } from "./arithmetic.ts";
 import { cast } from "./cast.ts";
 import * as clock from "./clock.ts";
-import { type CallContext, type FunctionEntry, primitive, textOf } from "./entry.ts";
+import { type CallContext, type FunctionEntry, numberOf, oneLine, primitive, textOf } from "./entry.ts";
 import { translatePattern } from "./joda.ts";
-import { AT_LEAST, and, equal, LESS, when } from "./logic.ts";
+import { AT_LEAST, and, equal, isNull, LESS, when } from "./logic.ts";
 import { CONCAT } from "./operators.ts";
 
 /** A TIMESTAMP reaches this many years to either side of year 0, at the most. */
@@ -45,9 +45,16 @@ const MONTHS_BETWEEN = primitive("months_between", BIGINT, "date_sub('month', $0
   cost: 25,
   bounds: { min: -24 * YEARS, max: 24 * YEARS },
 });
-const STRPTIME = primitive("strptime", TIMESTAMP, "make_timestamp(epoch_ms(try_strptime($0, $1)) * 1000)", {
-  cost: 30,
-});
+// The engine reads a few words, such as "infinity", as the year 1900 under any pattern.
+const STRPTIME = primitive(
+  "strptime",
+  TIMESTAMP,
+  oneLine(`CASE WHEN $0 < ':' AND $0 >= '0' OR NOT regexp_matches($0, '(?i)infinity|epoch')
+    THEN date_trunc('millisecond', make_timestamp(epoch_us(try_strptime($0, $1)))) END`),
+  { cost: 30 },
+);
+const SPELL_OUT_UTC = primitive("spell_out_utc", VARCHAR, "if(suffix($0, 'Z'), $0[:-2] || '+00', $0)", { cost: 5 });
+const FRACTION = primitive("fraction", VARCHAR, "rpad(strftime($0, '%f'), $1::INTEGER, '0')", { cost: 25 });
 
 function zoneOf(context: CallContext, name: Expr | undefined): Zone {
   const given = textOf(name);
@@ -64,24 +71,27 @@ function rounding(names: string, direction: string, round: typeof ceilTime): Fun
     names,
     params: ["time: time", "period: const text", "origin?: time", "zone?: const text"],
     doc: `Rounds ${direction} to an ISO 8601 period. \`P1W\` starts on Monday; other periods count from \`origin\`, or 1970.`,
-    bind: (context, time, period, origin?: Expr, zone?: Expr) =>
-      round(
-        time,
-        parsePeriod(textOf(period) ?? ""),
-        zoneOf(context, zone),
-        origin && !isLiteral(origin, null) ? origin : undefined,
-      ),
+    bind(context, time, period, origin?: Expr, zone?: Expr) {
+      const start = origin && !isLiteral(origin, null) ? origin : undefined;
+      return round(time, parsePeriod(textOf(period) ?? "NULL"), zoneOf(context, zone), start);
+    },
   };
 }
 
-export function formatTime(time: Expr, pattern: string, zone: Zone): Expr {
+function formatTime(time: Expr, pattern: string, zone: Zone): Expr {
   const local = clock.toLocal(time, zone);
-  const pieces = translatePattern(pattern).map((part) =>
-    "format" in part
-      ? call(clock.STRFTIME, local, text(part.format))
-      : clock.offsetText(time, zone, part.offsetSeparator),
-  );
-  if (pieces.length === 0) throw invalidInput("The time pattern is empty");
+  const pieces = translatePattern(pattern).map((part) => {
+    switch (part.kind) {
+      case "format":
+        return call(clock.STRFTIME, local, text(part.format));
+      case "fraction":
+        return call(FRACTION, time, integer(part.digits));
+      case "offset":
+        return clock.offsetText(time, zone, part.separator);
+      default:
+        return when(isNull(time), nullOf(VARCHAR), text(zone.name));
+    }
+  });
   return callWith(CONCAT, pieces);
 }
 
@@ -94,9 +104,13 @@ export function isoText(time: Expr, zone: Zone): Expr {
 function parseTime(value: Expr, pattern: string | undefined, zone: Zone): Expr {
   if (pattern === undefined) return cast(value, TIMESTAMP, zone);
   const translated = translatePattern(pattern);
-  const format = translated.map((part) => ("format" in part ? part.format : "%z")).join("");
-  const parsed = call(STRPTIME, value, text(format));
-  return translated.every((part) => "format" in part) ? clock.fromLocal(parsed, zone) : parsed;
+  const formats = translated.map((part) => {
+    if (part.kind === "zone") throw unsupported("TIME_PARSE reads an offset (Z or ZZ), but not a zone's name (ZZZ)");
+    return part.kind === "format" ? part.format : part.kind === "offset" ? "%z" : "%n";
+  });
+  const format = text(formats.join(""));
+  if (translated.some(({ kind }) => kind === "offset")) return call(STRPTIME, call(SPELL_OUT_UTC, value), format);
+  return clock.fromLocal(call(STRPTIME, value, format), zone);
 }
 
 export const timeFunctions: readonly FunctionEntry[] = [
@@ -104,7 +118,8 @@ export const timeFunctions: readonly FunctionEntry[] = [
     names: "CURRENT_TIMESTAMP, LOCALTIMESTAMP",
     params: ["digits?: const integer"],
     doc: "When the query started, or `sqlCurrentTimestamp` from its context.",
-    bind: ({ now }, digits?: Expr) => instant(now - (now % 10 ** Math.max(0, 3 - Number(textOf(digits) ?? 3)))),
+    bind: ({ now }, digits?: Expr) =>
+      instant(now - (now % 10 ** Math.min(3, Math.max(0, 3 - (numberOf(digits) ?? 3))))),
   },
   { names: "CURRENT_DATE", params: [], doc: "Today.", bind: ({ now, zone }) => cast(instant(now), DATE, zone) },
   rounding("TIME_FLOOR", "down", clock.floorTime),

@@ -1,0 +1,47 @@
+// Intervals. One is no value of its own: it is some count of a period, and only moves a time.
+import { invalidInput } from "../../base/errors.ts";
+import type * as syntax from "../../sql/syntax.ts";
+import { call, type Expr, integer } from "../expr.ts";
+import { NEGATE } from "../functions/arithmetic.ts";
+import { cast, convert } from "../functions/cast.ts";
+import { addInterval } from "../functions/clock.ts";
+import { textOf } from "../functions/entry.ts";
+import { MICROS, type Period, periodOfUnit } from "../time.ts";
+import { BIGINT, DATE, TIMESTAMP } from "../types.ts";
+import { applyFunction } from "./call.ts";
+import { bindExpression, type Site } from "./expression.ts";
+import { intervalPeriod } from "./literals.ts";
+
+export function bindInterval(node: syntax.Expression, site: Site): { period: Period; count: Expr } | undefined {
+  if (node.kind === "interval") {
+    const amount = bindExpression(node.amount, site);
+    const written = textOf(amount);
+    if (written !== undefined) return { period: intervalPeriod(written, node), count: integer(1) };
+    if (node.endUnit) throw invalidInput(`An interval of ${node.unit} TO ${node.endUnit} must be a constant`, node.at);
+    return { period: periodOfUnit(node.unit), count: convert(amount, BIGINT) };
+  }
+  if (node.kind !== "call" || (node.name !== "UNARY -" && node.name !== "*")) return undefined;
+  const [scaled, factor] = node.args[1]?.kind === "interval" ? node.args.toReversed() : node.args;
+  const interval = scaled && bindInterval(scaled, site);
+  if (!interval) return undefined;
+  const count = factor
+    ? applyFunction("*", [interval.count, bindExpression(factor, site)], site)
+    : call(NEGATE, interval.count);
+  if (count.type.kind !== "bigint") throw invalidInput("An INTERVAL can only be multiplied by an integer", node.at);
+  return { period: interval.period, count };
+}
+
+/** `time + interval`, `interval + time` or `time - interval`, if the call is one of them. */
+export function bindTimeArithmetic({ name, args: [left, right] }: syntax.Call, site: Site): Expr | undefined {
+  if ((name !== "+" && name !== "-") || !left || !right) return undefined;
+  const after = bindInterval(right, site);
+  const interval = after ?? (name === "+" ? bindInterval(left, site) : undefined);
+  if (!interval) return undefined;
+  const { zone } = site.scope.context;
+  const time = bindExpression(after ? left : right, site);
+  const count = name === "-" ? call(NEGATE, interval.count) : interval.count;
+  const moved = addInterval(cast(time, TIMESTAMP, zone), interval.period, count, zone);
+  // A date moved by whole days stays one, where every day is as long as the interval's.
+  const isWholeDays = interval.count.kind === "literal" && interval.period.micros % MICROS.DAY === 0n;
+  return time.type.kind === "date" && zone.isUniversal && isWholeDays ? cast(moved, DATE, zone) : moved;
+}

@@ -1,0 +1,68 @@
+// Subqueries that stand in an expression.
+import { invalidInput, present } from "../../base/errors.ts";
+import type * as syntax from "../../sql/syntax.ts";
+import { outerColumns } from "../columns.ts";
+import { type Column, call, type Expr, FALSE, integer, nullOf, TRUE } from "../expr.ts";
+import { COUNT } from "../functions/aggregates.ts";
+import { comparable } from "../functions/coerce.ts";
+import { and, EQUAL, GREATER, isNull, mirrored, when } from "../functions/logic.ts";
+import { aggregate, aggregateCall, computed, kept, type Plan, project } from "../plan.ts";
+import { outputOf } from "../traverse.ts";
+import { BOOLEAN } from "../types.ts";
+import { applyFunction } from "./call.ts";
+import { bindExpression, itemsOf, type Site } from "./expression.ts";
+import { bindQuery } from "./query.ts";
+
+export function bindExists(query: syntax.Query, { scope }: Site): Expr {
+  return { kind: "subquery", form: "exists", args: [], plan: bindQuery(query, scope).plan, results: [], type: BOOLEAN };
+}
+
+export function bindScalar(query: syntax.Query, site: Site): Expr {
+  const { plan, results } = subqueryOfWidth(query, 1, site);
+  return scalarOf(plan, present(results[0]));
+}
+
+function scalarOf(plan: Plan, result: Column): Expr {
+  return { kind: "subquery", form: "scalar", args: [], plan, results: [result], type: result.type };
+}
+
+function subqueryOfWidth(query: syntax.Query, width: number, { scope }: Site): { plan: Plan; results: Column[] } {
+  const { plan, columns } = bindQuery(query, scope);
+  if (columns.length === width) return { plan, results: columns.map(({ column }) => column) };
+  throw invalidInput(`This subquery must have ${width} column${width > 1 ? "s" : ""}, not ${columns.length}`, query.at);
+}
+
+export function bindAny({ value, operator, query }: syntax.AnyComparison, site: Site): Expr {
+  const form = present([...mirrored.keys()].find(({ name }) => name === operator));
+  const values = itemsOf(value).map((item) => bindExpression(item, site));
+  if (values.length > 1 && form !== EQUAL) throw invalidInput("A row of values can only stand before IN or NOT IN");
+  const { plan, results } = subqueryOfWidth(query, values.length, site);
+  const pairs = results.map((result, index) => [present(values[index]), result] as const);
+  // An engine's own IN takes neither multi-value text nor a correlated row.
+  if (pairs.flat().some(({ type }) => type.kind === "multi") || (pairs.length > 1 && outerColumns(plan).size > 0)) {
+    return holdsForAnyRow(plan, and(pairs.map((pair) => applyFunction(operator, pair, site))));
+  }
+  const aligned = pairs.map(([given, column]) => {
+    const [arg = given, result = column] = comparable([given, column], site.scope.context.zone);
+    return { arg, binding: result === column ? kept(column) : computed(column.name, result) };
+  });
+  return {
+    kind: "subquery",
+    form,
+    args: aligned.map(({ arg }) => arg),
+    plan: project(plan, [...new Map(aligned.map(({ binding }) => [binding.column, binding])).values()]),
+    results: aligned.map(({ binding }) => binding.column),
+    type: BOOLEAN,
+  };
+}
+
+/** TRUE if the condition is true for some row, else NULL if it is NULL for some row, else FALSE. */
+function holdsForAnyRow(rows: Plan, condition: Expr): Expr {
+  const match = computed("match", condition);
+  const hits = aggregateCall(COUNT, [], match.column);
+  const unknowns = aggregateCall(COUNT, [], isNull(match.column));
+  const counts = aggregate(project(rows, [...outputOf(rows).map(kept), match]), [], [hits, unknowns]);
+  const some = ({ column }: typeof hits): Expr => call(GREATER, column, integer(0));
+  const verdict = computed("any", when(some(hits), TRUE, when(some(unknowns), nullOf(BOOLEAN), FALSE)));
+  return scalarOf(project(counts, [verdict]), verdict.column);
+}

@@ -1,0 +1,88 @@
+// IP addresses.
+import { isIPv4, isIPv6 } from "node:net";
+import { invalidInput } from "../../base/errors.ts";
+import { call, type Expr, FALSE, integer, text } from "../expr.ts";
+import { BIGINT, isNumeric, VARCHAR } from "../types.ts";
+import { convert } from "./cast.ts";
+import { type FunctionEntry, oneLine, primitive, textOf } from "./entry.ts";
+import { coalesce, equal } from "./logic.ts";
+
+const octet = String.raw`(25[0-5]|2[0-4]\d|1?\d?\d)`;
+const PARSE_V4 = primitive(
+  "ipv4_parse",
+  BIGINT,
+  oneLine(String.raw`CASE WHEN regexp_full_match($0, '(${octet}\.){3}${octet}')
+    THEN list_reduce(string_split($0, '.')::BIGINT[], lambda total, part: total * 256 + part) END`),
+  { cost: 150 },
+);
+const WITHIN_V4 = primitive("ipv4", BIGINT, "CASE WHEN $0 BETWEEN 0 AND 4294967295 THEN $0 END");
+const V4_TEXT = primitive(
+  "ipv4_text",
+  VARCHAR,
+  "printf('%d.%d.%d.%d', $0 >> 24, $0 >> 16 & 255, $0 >> 8 & 255, $0 & 255)",
+  { cost: 60 },
+);
+const V4_NETWORK = primitive("ipv4_network", BIGINT, "($0 >> (32 - $1))");
+
+const groups = "[0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4})";
+const omitted = "8 - len(regexp_extract_all($0, '[^:]+'))";
+/** The first bits of an IPv6 address, as text. */
+const V6_NETWORK = primitive(
+  "ipv6_network",
+  VARCHAR,
+  oneLine(`CASE WHEN regexp_full_match($0, '${groups}{7}')
+    OR (regexp_full_match($0, '(${groups}*)?::(${groups}*)?') AND ${omitted} > 0)
+    THEN left(array_to_string(list_transform(regexp_extract_all(replace($0, '::', repeat(':0:', ${omitted})), '[^:]+'),
+      lambda part: ('0x' || part)::USMALLINT::BIT::VARCHAR), ''), $1) END`),
+  { cost: 500 },
+);
+
+function v4Number(address: Expr): Expr {
+  return isNumeric(address.type)
+    ? call(WITHIN_V4, convert(address, BIGINT))
+    : call(PARSE_V4, convert(address, VARCHAR));
+}
+
+function subnetOf(constant: Expr, isAddress: (text: string) => boolean, example: string, bits: number): [Expr, Expr] {
+  const written = textOf(constant) ?? "NULL";
+  const [, address = "", length = bits] = /^([^/%]*)(?:\/(\d+))?$/.exec(written) ?? [];
+  if (!isAddress(address) || Number(length) > bits)
+    throw invalidInput(`'${written}' is not a subnet such as '${example}'`);
+  return [text(address), integer(Number(length))];
+}
+
+export const addressFunctions: readonly FunctionEntry[] = [
+  {
+    names: "IPV4_PARSE",
+    params: ["address: value"],
+    doc: "An IPv4 address as a number. NULL if it is not an address.",
+    bind: (_, address) => v4Number(address),
+  },
+  {
+    names: "IPV4_STRINGIFY",
+    params: ["address: value"],
+    doc: "An IPv4 address as dotted text. NULL if it is not an address.",
+    bind: (_, address) => call(V4_TEXT, v4Number(address)),
+  },
+  {
+    names: "IPV4_MATCH",
+    params: ["address: value", "subnet: const text"],
+    doc: "Whether the address, as text or a number, is in a subnet such as `'10.0.0.0/8'`. Never NULL.",
+    bind(_, address, subnet) {
+      const [base, length] = subnetOf(subnet, isIPv4, "10.0.0.0/8", 32);
+      return coalesce(
+        equal(call(V4_NETWORK, v4Number(address), length), call(V4_NETWORK, v4Number(base), length)),
+        FALSE,
+      );
+    },
+  },
+  {
+    names: "IPV6_MATCH",
+    params: ["address: text", "subnet: const text"],
+    doc: "Whether the address, in hexadecimal groups, is in a subnet such as `'2001:db8::/32'`. Never NULL.",
+    bind(_, address, subnet) {
+      const [base, length] = subnetOf(subnet, (given) => isIPv6(given) && !given.includes("."), "2001:db8::/32", 128);
+      return coalesce(equal(call(V6_NETWORK, address, length), call(V6_NETWORK, base, length)), FALSE);
+    },
+  },
+];
