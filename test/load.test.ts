@@ -39,12 +39,14 @@ test("a column takes a type only if that keeps every value", async () => {
     ["2024-02-28", "2024-02-29 10:00:00.000001", "TIMESTAMP"],
     ["2024-02-28", "2024-02-29 10:00:00.000000001", "VARCHAR"],
     ["01/02/2024", "13/02/2024", "DATE"],
+    ["−1", '"(1,000.50)"', "DOUBLE"],
+    ["1", "(212)", "VARCHAR"],
   ];
   const line = (place: number) => `${cases.map((each) => each[place])}\n`;
   const columns = await load(`${cases.map((_, place) => `c${place}`)}\n${line(0).repeat(5000)}${line(1)}`);
   expect(columns).toEqual(cases.map(([, , type], place) => `c${place} ${type}`));
-  expect(await sql("SELECT c4, c5, c7, c17 FROM t WHERE c1 > 1")).toEqual([
-    [1234.5, "007", "12345678901234567890", "2024-02-13T00:00:00.000Z"],
+  expect(await sql("SELECT c4, c5, c7, c17, c18 FROM t WHERE c1 > 1")).toEqual([
+    [1234.5, "007", "12345678901234567890", "2024-02-13T00:00:00.000Z", -1000.5],
   ]);
 });
 
@@ -53,6 +55,7 @@ test("every spelling of a table gives the same rows", async () => {
   const clean = "day,name,price\n2024-01-13,Zoë,1234.5\n2024-02-01,B,2\n";
   const spellings: [string | Buffer, object?][] = [
     [gzipSync(clean)],
+    [clean.replaceAll(",", ", ")],
     [Buffer.from(`\ufeff${clean.replaceAll(",", "\t")}`, "utf16le")],
     [Buffer.from(clean, "latin1"), { encoding: "windows-1252" }],
     ["\ufeffSales;;\r\n;;\r\nday;name;price\r\n13.01.2024;Zoë;1.234,5\r\n;;\r\n01.02.2024;B;2\r\n"],
@@ -99,6 +102,8 @@ test("what is ambiguous is a message that says how to choose", async () => {
   const cases: [string, string, object, unknown][] = [
     ["a\n01/02/2024", "'01/02/2024' in the column 'a' could be day-first", { dates: "day-first" }, "2024-02-01"],
     ["a;b\n1.234;x", "choose with --decimal point or comma", { decimal: "comma" }, "1234"],
+    ["a,b\nkg,m\n1,2\n3,4", "line 2: 'kg,m' looks like a second header", { skip: "1" }, "1"],
+    ["a,b\nx,2\nTotal,2\n", "looks like a row of totals", { text: "a" }, "x"],
     ["1,x\n1,y", "choose with --header or --no-header", { header: false }, "1"],
     ["a\n1700000000", "add --time-format", { timeFormat: "seconds" }, "1700000000"],
   ];
@@ -120,6 +125,8 @@ test("a table is never replaced or added to unasked, and a failed load leaves it
   await expect(load("d,zip\n2024-01-03,1\n,2", { mode: "append" })).rejects.toThrow("f, line 3: __time is NULL");
   await expect(load("d,zip\n2024-01-03,1\nx,y,z\n2024-01-03,1")).rejects.toThrow("f, line 3: 'x,y,z' has 3 fields");
   await expect(load("d,zip\n")).rejects.toThrow("no rows");
+  await expect(load("d,ZIP\n2024-01-03,1", { mode: "append" })).rejects.toThrow("which the table spells 'zip'");
+  await expect(load('// rows\n{"a":1,"b":2}')).rejects.toThrow("line 1: '// rows' is not a JSON object");
   await expect(load("")).rejects.toThrow("no rows");
   expect(await sql("SELECT __time, zip FROM t ORDER BY 1")).toEqual([
     ["2024-01-01T00:00:00.000Z", "01234"],

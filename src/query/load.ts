@@ -72,6 +72,7 @@ export async function startLoad(
     const inspected = await inspect(path, { ...options, text: [...options.text, ...text] }, workspace);
     for (const each of options.text) columnNamed(inspected, each);
     const { file, columns, ...layout } = inspected;
+    if (target) checkSpelling(columns, target, options);
     const time = timeColumnOf(inspected, options, target);
     const openInput: OpenInput = async (_, signal) => {
       stopWith(signal);
@@ -91,6 +92,19 @@ export async function startLoad(
   }
 }
 
+/** A column that differs from the table's only in letter case would become a second one. */
+function checkSpelling(columns: readonly FoundColumn[], target: Table, { file }: LoadOptions): void {
+  const [given, stored] = [columns, target.columns].map((each) => new Set(each.map((column) => column.name))) as [
+    Set<string>,
+    Set<string>,
+  ];
+  const absent = new Map([...stored].filter((each) => !given.has(each)).map((each) => [each.toLowerCase(), each]));
+  for (const each of given) {
+    const near = stored.has(each) ? undefined : absent.get(each.toLowerCase());
+    if (near) throw invalidInput(`${file} has the column '${each}', which the table spells '${near}'; rename it`);
+  }
+}
+
 /** An append follows its table: it has times if the table does, from a column that has had no NULL so far. */
 function timeColumnOf(inspected: Inspected, options: LoadOptions, target: Table | undefined): FoundColumn | undefined {
   const own = inspected.columns.find((column) => column.name === TIME_COLUMN);
@@ -106,7 +120,10 @@ function timeColumnOf(inspected: Inspected, options: LoadOptions, target: Table 
   const complete = inspected.columns.filter(
     ({ name, type, neverNull }) => !isUntimed && isTime(type) && (range ? stored.get(name)?.neverNull : neverNull),
   );
-  const found = complete.find(({ name }) => USUAL_TIME_NAMES.test(name)) ?? complete[0];
+  const found =
+    complete.find(({ name }) => USUAL_TIME_NAMES.test(name)) ??
+    complete.find(({ type }) => type.kind === "timestamp") ??
+    complete[0];
   if (!found && ((range && !isUntimed) || options.partitionBy.toUpperCase() !== "ALL")) {
     throw invalidInput(`No column of ${options.file} is clearly the time of its rows; name one with --time-column`);
   }

@@ -10,6 +10,8 @@ export interface Dialect {
   readonly quoted: boolean;
   /** Lines at the start that are no part of the table. */
   readonly skipLines: number;
+  /** Spaces after a delimiter are no part of the value. */
+  readonly isPadded?: boolean;
 }
 
 export interface DelimitedRecord {
@@ -34,6 +36,7 @@ export async function* delimitedRecords(file: TextFile, dialect: Dialect): Async
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
     relax_quotes: true,
+    ltrim: dialect.isPadded,
     raw: true,
     max_record_size: limits.inputRowBytes,
     // Collected here, because a stream drops the records that it holds when it fails.

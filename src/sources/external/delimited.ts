@@ -45,14 +45,13 @@ export async function openDelimited(
     const spelled = names.includes(name) ? names : trimmed;
     const place = spelled.indexOf(name);
     if (place < 0 || spelled.lastIndexOf(name) > place) {
-      const fault = place < 0 ? `has no column '${name}'${suggestion(name, trimmed)}` : `has two columns '${name}'`;
+      const isHeader =
+        !header || columns.some((each) => trimmed.some((cell) => cell.toLowerCase() === each.name.toLowerCase()));
+      const advice = isHeader ? suggestion(name, trimmed.filter(Boolean)) : ". Check 'delimiter' and 'skipHeaderRows'";
+      const fault = place < 0 ? `has no column '${name}'${advice}` : `has two columns '${name}'`;
       if (!header) throw invalidInput(`The input format's 'columns' ${fault}`);
-      const advice = names.length < columns.length ? ". Check 'delimiter' and 'skipHeaderRows'" : "";
-      throw badInput(
-        file.label,
-        `line ${header.line}`,
-        `the header ${excerpt(header.raw.trimEnd())} ${fault}${advice}`,
-      );
+
+      throw badInput(file.label, `line ${header.line}`, `the header ${excerpt(header.raw.trimEnd())} ${fault}`);
     }
     const convert = (value: Expr): Conversion => {
       if (type.kind === "array") return converted(splitList(value, listDelimiter ?? DEFAULT_LIST_DELIMITER), type);
@@ -64,8 +63,8 @@ export async function openDelimited(
 }
 
 /** The rows of a file, whose cells are the fields `textField(0)` and so on. */
-export async function openRows(file: TextFile, layout: DelimitedLayout): Promise<Omit<OpenedFile, "fields">> {
-  const { delimiter, quoted, skipLines, hasHeader, width } = layout;
+export async function openRows(file: TextFile, given: DelimitedLayout): Promise<Omit<OpenedFile, "fields">> {
+  const { delimiter, quoted, skipLines, hasHeader, width } = given;
   if (width > limits.inputColumns) {
     throw badInput(file.label, undefined, `it has ${width} columns, and the limit is ${limits.inputColumns}`);
   }
@@ -73,9 +72,12 @@ export async function openRows(file: TextFile, layout: DelimitedLayout): Promise
   const linesToPass = skipLines + Number(hasHeader);
   const head = await file.textHead();
   const [firstLine = ""] = head.split(/[\r\n]/, 1);
-  const start = await firstRecords(file, layout, INSPECTED_ROWS);
+  const start = await firstRecords(file, given, INSPECTED_ROWS);
+  const laterNames = hasHeader ? (start.find((record) => !isBlank(record))?.cells.slice(1) ?? []) : [];
+  const layout = { ...given, isPadded: laterNames.length > 0 && laterNames.every((name) => name.startsWith(" ")) };
   const isPlain =
     linesToPass <= 1 &&
+    !layout.isPadded &&
     (skipLines > 0 ? !firstLine.includes('"') : start[0] && !isBlank(start[0]) && !/[\r\n]./s.test(start[0].raw)) &&
     !start.some((record) => irregularity(record, start[0]));
   const readable = isPlain ? file : await file.rewritten(tidyRows(file, layout));

@@ -122,6 +122,7 @@ function parseObject(text: string): Record<string, unknown> | undefined {
 
 function faultOf(text: string, repeatedKey: string | undefined): string | undefined {
   const object = parseObject(text);
+  if (!object && /\}\r\{/.test(text)) return "has lines that end in CR alone; save the file with LF or CRLF";
   if (!object) return text.startsWith("{") ? "is not valid JSON" : "is not a JSON object";
   if (repeatedKey && text.split(repeatedKey).length > 2) return `has the key ${repeatedKey} twice`;
   // JSON.stringify escapes a surrogate only if it lacks its pair.

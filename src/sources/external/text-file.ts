@@ -5,6 +5,7 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline as connect } from "node:stream";
+import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import type { MortiseError } from "../../base/errors.ts";
@@ -70,6 +71,12 @@ export class TextFile {
     const other = otherFormats.find(([magic]) => start.startsWith(magic));
     if (other) throw badInput(this.label, undefined, other[1]);
     return head.toString();
+  }
+
+  /** The last lines, unless reaching them would mean unpacking the whole file. */
+  async tail(): Promise<string> {
+    if (this.gzipped) return "";
+    return text(createReadStream(this.path, { start: Math.max(0, (await stat(this.path)).size - HEAD_BYTES) }));
   }
 
   async estimateRows(head: string): Promise<number> {

@@ -3,11 +3,11 @@ import { groupBy, minBy } from "../../../base/collections.ts";
 import { MortiseError } from "../../../base/errors.ts";
 import type { DelimitedLayout } from "../delimited.ts";
 import { type DelimitedRecord, firstRecords, isBlank } from "../delimited-records.ts";
-import { badInput, excerpt } from "../opened-file.ts";
+import { badInput } from "../opened-file.ts";
 import type { TextFile } from "../text-file.ts";
 import type { TextColumn } from "./infer-types.ts";
 import type { ReadingOptions } from "./options.ts";
-import { cellReadings } from "./readings.ts";
+import { checkHeader, checkLastRow } from "./stray-rows.ts";
 
 const SAMPLED_ROWS = 200;
 /** Where two split the rows equally well the earlier wins, since commas are also found inside values. */
@@ -45,16 +45,17 @@ export async function findLayout(
   if (!best || (fault && best.width === 1)) throw fault;
   const [first] = best.rows;
   if (!first) throw badInput(file.label, undefined, "it has no rows");
-  if (options.header === undefined && looksLikeData(best.rows)) {
-    const fault = `${excerpt(first.raw.trimEnd())} could be a header or a row of data; choose with --header or --no-header`;
-    throw badInput(file.label, `line ${first.line}`, fault);
-  }
+  if (options.header === undefined) checkHeader(file, best.rows);
   const hasHeader = options.header ?? true;
   const data = best.rows.slice(Number(hasHeader));
+  if (data.length === 0) throw badInput(file.label, undefined, "it has no rows below its header");
   const columns = distinctNames(first.cells.map((cell) => (hasHeader ? cell.trim() : ""))).map((name, place) => ({
     name,
     sample: data.map(({ cells }) => cells[place] ?? ""),
   }));
+  const [label] = columns;
+  if (label && columns.length > 1 && !options.text.includes(label.name))
+    await checkLastRow(file, best.delimiter, label.name);
   const layout = { delimiter: best.delimiter, quoted: options.quotes, skipLines: first.line - 1, hasHeader };
   return { layout: { ...layout, width: columns.length }, columns };
 }
@@ -78,17 +79,6 @@ function split(records: readonly DelimitedRecord[], delimiter: string, options: 
   const start = records.findIndex((record, place) => !isBlank(record) && !(mayHaveTitle && isTitle(record, place)));
   const rows = records.slice(Math.max(0, start)).filter((record) => !isBlank(record));
   return { delimiter, width, rows, score: width > 1 ? usual.length : 0 };
-}
-
-/** Whether the first row has a number or a date wherever the rows below it do. */
-function looksLikeData([first, ...below]: readonly DelimitedRecord[]): boolean {
-  const isValue = (cell = ""): boolean =>
-    /^\s*\d+\s*$/.test(cell) || cellReadings.some(({ shape }) => shape.test(cell.trim()));
-  const typed = (first?.cells ?? []).filter((cell, place) => {
-    const values = below.map(({ cells }) => cells[place]).filter(Boolean);
-    return cell !== "" && values.length > 0 && values.every(isValue);
-  });
-  return typed.length > 0 && typed.every(isValue);
 }
 
 function distinctNames(cells: readonly string[]): string[] {

@@ -30,6 +30,9 @@ export interface Inspected {
   readonly file: OpenedFile;
 }
 
+/** Rows of JSON below a stray line or two are still JSON, and the error is about those lines. */
+const JSON_START = /^\s*(?:\{|\[\s*[{\]]|(?:.*\r?\n){1,3}\{")/;
+
 const byteOrderMarks: Readonly<Record<string, string>> = { fffe: "utf-16le", feff: "utf-16be" };
 
 export async function inspect(path: string, options: ReadingOptions, workspace: Workspace): Promise<Inspected> {
@@ -39,7 +42,7 @@ export async function inspect(path: string, options: ReadingOptions, workspace: 
     return inspectParquet(stored, options, workspace);
   const encoding = options.encoding ?? byteOrderMarks[start.toString("hex", 0, 2)];
   const file = encoding ? await stored.decoded(encoding) : stored;
-  const isJson = options.format ? options.format === "json" : /^\s*(\{|\[\s*[{\]])/.test(await file.textHead());
+  const isJson = options.format ? options.format === "json" : JSON_START.test(await file.textHead());
   return (isJson ? inspectJson : inspectDelimited)(file, options, workspace);
 }
 

@@ -34,15 +34,24 @@ const grouped = (separator: string): string => `(?:${WHOLE}|[1-9]\\d{0,2}(?:${se
 const significant = (number: string): string => `trim(regexp_replace(${number}, '[eE].*|[-.]', '', 'g'), '0')`;
 
 /** `plain` gives the value with a decimal point and no grouping. */
-function fraction(convention: Convention, whole: string, point: string, plain: string): Reading {
+function fraction(convention: Convention, whole: string, point: string, plain: string, otherForms = ""): Reading {
   const value = `TRY_CAST(${plain} AS DOUBLE)`;
   // A double keeps any 15 digits. More are kept only if a double was what printed them.
   const printed = [`${value}::VARCHAR`, `printf('%.17g', ${value})`, `printf('%.18e', ${value})`].map(significant);
   const isKept = `CASE WHEN strlen($0) <= 15 AND NOT contains(lower($0), 'e') THEN true
     WHEN regexp_full_match(${plain}, '-?\\d{16,}') THEN false ELSE ${significant(plain)} IN (${printed.join(", ")}) END`;
   // An exponent needs a sign or a fraction before it, since 12E345 is more often an id.
-  const pattern = `-?(?:${whole}|${whole}?${point}\\d+(?:e[-+]?\\d+)?|${whole}e[-+]\\d+)`;
+  const pattern = `-?(?:${whole}|${whole}?${point}\\d+(?:e[-+]?\\d+)?|${whole}e[-+]\\d+)${otherForms}`;
   return { ...reading(DOUBLE, pattern, value, isKept), convention };
+}
+
+/** As spreadsheets and ledgers write them: in groups of digits, and negative as −1.5, (1.5) or 1.5-. */
+function formatted(convention: Convention, separator: string, point: string): Reading {
+  const whole = grouped(separator);
+  const amount = `${whole}${point}\\d+`;
+  const signed = "regexp_replace($0, '^[−(]([^)]*)\\)?$|^(.*)-$', '-\\1\\2')";
+  const plain = `replace(regexp_replace(${signed}, '${separator}', '', 'g'), ',', '.')`;
+  return fraction(convention, whole, point, plain, `|−${whole}|−${amount}|\\(${amount}\\)|${amount}-`);
 }
 
 export const integers: Reading = reading(BIGINT, `-?${WHOLE}`, "TRY_CAST($0 AS BIGINT)");
@@ -101,13 +110,8 @@ function jsonList(element: SqlType, pattern: string): Reading {
 export const cellReadings: readonly Reading[] = [
   integers,
   plainFractions,
-  fraction("point", grouped(","), "\\.", "replace($0, ',', '')"),
-  fraction(
-    "comma",
-    grouped("[. \u00a0\u202f]"),
-    ",",
-    "replace(regexp_replace($0, '[. \u00a0\u202f]', '', 'g'), ',', '.')",
-  ),
+  formatted("point", ",", "\\."),
+  formatted("comma", "[. \u00a0\u202f]", ","),
   booleans,
   ...times,
 ];

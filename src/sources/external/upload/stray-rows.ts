@@ -1,0 +1,38 @@
+// Rows of a spreadsheet that may not be data. Loading them would spoil names, types or sums, so the user is asked.
+import type { DelimitedRecord } from "../delimited-records.ts";
+import { badInput, excerpt } from "../opened-file.ts";
+import type { TextFile } from "../text-file.ts";
+import { cellReadings } from "./readings.ts";
+
+function isValue(cell = ""): boolean {
+  return /^\s*\d+\s*$/.test(cell) || cellReadings.some(({ shape }) => shape.test(cell.trim()));
+}
+
+/** The cells of the first row that stand above nothing but numbers or dates. */
+function cellsAboveValues([first, ...below]: readonly DelimitedRecord[]): string[] {
+  return (first?.cells ?? []).filter((cell, place) => {
+    const values = below.map(({ cells }) => cells[place]).filter(Boolean);
+    return cell !== "" && values.length > 0 && values.every(isValue);
+  });
+}
+
+export function checkHeader({ label }: TextFile, rows: readonly DelimitedRecord[]): void {
+  const [first, second] = rows;
+  const names = cellsAboveValues(rows);
+  if (first && names.length > 0 && names.every(isValue)) {
+    const fault = "could be a header or a row of data; choose with --header or --no-header";
+    throw badInput(label, `line ${first.line}`, `${excerpt(first.raw.trimEnd())} ${fault}`);
+  }
+  const units = cellsAboveValues(rows.slice(1));
+  if (second && rows.length > 3 && units.length > 0 && !units.some(isValue)) {
+    const fault = `looks like a second header or a row of units. Remove it, make it the header with --skip ${second.line - 1}, or load it as data with --header`;
+    throw badInput(label, `line ${second.line}`, `${excerpt(second.raw.trimEnd())} ${fault}`);
+  }
+}
+
+export async function checkLastRow(file: TextFile, delimiter: string, firstColumn: string): Promise<void> {
+  const last = (await file.tail()).split(/[\r\n]/).findLast((line) => /[\p{L}\d]/u.test(line)) ?? "";
+  if (!/^"?(?:grand )?totals?:?"?$/i.test(last.split(delimiter, 1).join().trim())) return;
+  const fault = `looks like a row of totals. Remove it, or load it as data with --text ${excerpt(firstColumn)}`;
+  throw badInput(file.label, "last line", `${excerpt(last)} ${fault}`);
+}
