@@ -2,7 +2,7 @@
 // Plans are plain data, so both walk every field and neither can miss a new one.
 import { memoized } from "../base/collections.ts";
 import { outerColumns } from "./columns.ts";
-import { type Column, type Expr, newColumn } from "./expr.ts";
+import { type Column, type Expr, newColumn, type Subquery } from "./expr.ts";
 import type { Plan } from "./plan.ts";
 import { type SqlType, typeName } from "./types.ts";
 
@@ -86,4 +86,10 @@ export function instantiate(plan: Plan): { plan: Plan; renamed: (column: Column)
     );
   };
   return { plan: copy(plan) as Plan, renamed };
+}
+
+/** One subquery can stand in several places, as under BETWEEN, so each that becomes a join needs columns of its own. */
+export function instantiateSubquery(subquery: Subquery): Subquery {
+  const { plan, renamed } = instantiate(subquery.plan);
+  return { ...subquery, plan, results: subquery.results.map(renamed) };
 }

@@ -1,5 +1,6 @@
 import { definitionsOf, substituteIn } from "../../plan/columns.ts";
-import { isNullWith } from "../../plan/facts.ts";
+import type { Expr } from "../../plan/expr.ts";
+import { factsAt, isNullWith, mayFail } from "../../plan/facts.ts";
 import { type Join, type Plan, type Project, project } from "../../plan/plan.ts";
 import { exprsOf, outputOf, outputSet } from "../../plan/traverse.ts";
 import { canInline } from "../inlining.ts";
@@ -23,10 +24,12 @@ function liftAboveJoin(plan: Join, side: "left" | "right"): Plan | undefined {
   if (lifted.kind !== "project" || !isWorthLifting(lifted)) return undefined;
   const definitions = definitionsOf(lifted.items);
   if (!canInline(outputOf(lifted), definitions)) return undefined;
-  // Above an outer join, a constant or a COALESCE would fill in what the join had padded with NULL.
+  // Above an outer join, a constant or a COALESCE would fill in what the join had padded with NULL, or fail on it.
   const isPadded = plan.type === "full" || (plan.type === "left" && side === "right");
-  if (isPadded && !lifted.items.every(({ expr }) => isNullWith(expr, outputSet(lifted.input)))) return undefined;
   const joined = substituteIn({ ...plan, [side]: lifted.input }, definitions);
+  const suitsPadding = (expr: Expr): boolean =>
+    isNullWith(expr, outputSet(lifted.input)) && !mayFail(expr, factsAt(joined));
+  if (isPadded && !lifted.items.every(({ expr }) => suitsPadding(expr))) return undefined;
   return project(
     joined,
     outputOf(plan).map((column) => ({ column, expr: definitions.get(column) ?? column })),

@@ -1,7 +1,7 @@
 import { partition } from "../../base/collections.ts";
 import { definitionsOf, provides, substitute } from "../../plan/columns.ts";
 import { type Column, type Expr, hasSubquery, isLiteral } from "../../plan/expr.ts";
-import { isSafeOn, rejectsNulls } from "../../plan/facts.ts";
+import { factsAt, isSafeOn, mayFail, rejectsNulls } from "../../plan/facts.ts";
 import { and, conjunctsOf } from "../../plan/functions/logic.ts";
 import { type Filter, filter, type Join, join, type Plan } from "../../plan/plan.ts";
 import { outputSet } from "../../plan/traverse.ts";
@@ -35,8 +35,12 @@ function pushFilter(plan: Filter): Plan {
       if (input.kind === "aggregate" && (input.sets || input.keys.length === 0)) return plan;
       const definitions = definitionsOf(input.kind === "project" ? input.items : input.keys);
       const results = new Set(input.kind === "aggregate" ? input.calls.map(({ column }) => column) : []);
+      const staying = terms.findIndex((term) => !canInline([term], definitions, results));
+      // A term that stays may be what keeps a later one from failing.
+      const isGuarded = (term: Expr): boolean =>
+        staying >= 0 && terms.indexOf(term) > staying && mayFail(substitute(term, definitions), factsAt(input.input));
       return push(
-        (term) => canInline([term], definitions, results),
+        (term) => canInline([term], definitions, results) && !isGuarded(term),
         (moved) => ({ ...input, input: filter(input.input, substitute(moved, definitions)) }),
       );
     }

@@ -3,7 +3,7 @@ import { type Column, type Expr, hasSubquery, integer, isCallOf, mapArgs, type S
 import { factsAt, isNullWith, mayFail } from "../../plan/facts.ts";
 import { COUNT } from "../../plan/functions/aggregates.ts";
 import { and, coalesce, EQUAL, equal } from "../../plan/functions/logic.ts";
-import { sameExpr } from "../../plan/identity.ts";
+import { instantiateSubquery, sameExpr } from "../../plan/identity.ts";
 import { equationsOf, matchesAtMostOne } from "../../plan/keys.ts";
 import { type Aggregate, computed, join, type Plan } from "../../plan/plan.ts";
 import { mapExprs, outputSet, subqueriesOf } from "../../plan/traverse.ts";
@@ -24,7 +24,8 @@ export const scalarToJoin: Rule = {
     if (plan.kind !== "filter" && plan.kind !== "project" && plan.kind !== "aggregate") return plan;
     for (const subquery of subqueriesOf(plan)) {
       if (subquery.form !== "scalar" || outerColumns(subquery.plan).size === 0) continue;
-      const joinable = groupedForm(subquery) ?? keyedForm(subquery);
+      const copy = instantiateSubquery(subquery);
+      const joinable = groupedForm(copy) ?? keyedForm(copy);
       if (!joinable || hasSubquery(joinable.condition) || !isWithin([joinable.condition], plan.input, joinable.rows))
         continue;
       const input = join("left", plan.input, joinable.rows, joinable.condition);

@@ -2,6 +2,7 @@ import { substitute } from "../../plan/columns.ts";
 import { call, type Expr, hasSubquery } from "../../plan/expr.ts";
 import { factsAt, mayFail } from "../../plan/facts.ts";
 import { and, conjunctsOf, EQUAL, NOT, operandsOf } from "../../plan/functions/logic.ts";
+import { instantiateSubquery } from "../../plan/identity.ts";
 import { joinKeys } from "../../plan/keys.ts";
 import { filter, type Join, join, type Plan } from "../../plan/plan.ts";
 import { neverNull } from "../../plan/ranges.ts";
@@ -24,8 +25,9 @@ export const testToJoin: Rule = {
 
 function asJoin(input: Plan, term: Expr): Join | undefined {
   const [negated] = operandsOf(term, NOT) ?? [];
-  const test = negated ?? term;
-  if (test.kind !== "subquery" || (test.form !== "exists" && test.form !== EQUAL)) return undefined;
+  const written = negated ?? term;
+  if (written.kind !== "subquery" || (written.form !== "exists" && written.form !== EQUAL)) return undefined;
+  const test = instantiateSubquery(written);
   if (test.args.some((arg) => hasSubquery(arg) || mayFail(arg, factsAt(input)))) return undefined;
   const hasNoNulls =
     test.args.every((arg) => neverNull(arg, factsAt(input))) &&
