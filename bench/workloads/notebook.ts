@@ -96,7 +96,7 @@ function shareOfAgeGroup(name: string, strategy: Strategy): Query {
   });
 }
 
-const twoCountries = topTen(
+const twoCountriesAsWritten = topTen(
   "self-join of a CTE",
   (idiom) => `WITH hourly AS (
       SELECT ${idiom.floor("hour", "__time")} AS click_hour, user_id, client_country, COUNT(*) AS n
@@ -105,6 +105,15 @@ const twoCountries = topTen(
     FROM hourly a JOIN hourly b ON a.click_hour = b.click_hour AND a.user_id = b.user_id
       AND a.client_country <> b.client_country AND a.n > b.n`,
 );
+
+/** As written, this one never ends on DuckDB 2.0, so it is given the way around that Mortise itself takes. */
+const twoCountries: Query = {
+  ...twoCountriesAsWritten,
+  sql: (system) =>
+    system === "duckdb"
+      ? `WITH pairs AS MATERIALIZED (${twoCountriesAsWritten.check?.(system)}) FROM pairs LIMIT 10`
+      : twoCountriesAsWritten.sql(system),
+};
 
 const earlierEvents = topTen(
   "self-join of clicks",

@@ -1,7 +1,9 @@
 // A lowered plan as one DuckDB query. Every column gets a generated name of its own, so none needs qualifying.
+
+import { outerColumns } from "../../plan/columns.ts";
 import type { Column, Expr } from "../../plan/expr.ts";
 import type { Aggregate, Definition, Plan, SetOperation, Values } from "../../plan/plan.ts";
-import { outputOf } from "../../plan/traverse.ts";
+import { nodesOf, outputOf } from "../../plan/traverse.ts";
 import { printAggregateCall, printExpr, printOrderBy, printWindowCall, type Surroundings } from "./print-expr.ts";
 import { printSource } from "./print-source.ts";
 import { quoteName, quoteType } from "./quote.ts";
@@ -37,7 +39,8 @@ class Printer implements Surroundings {
   }
 
   query(plan: Plan, columns: readonly Column[]): string {
-    return this.select(this.block(plan), columns);
+    // Without columns, the only question is whether a row exists.
+    return this.select(columns.length > 0 ? this.block(plan) : this.stoppable(plan), columns);
   }
 
   select({ from, where, values, tail = "" }: Block, columns: readonly Column[], names?: readonly string[]): string {
@@ -88,7 +91,7 @@ class Printer implements Surroundings {
       case "sort":
         return { ...this.rows(plan.input), tail: printOrderBy(plan.keys, this) };
       case "limit": {
-        const input = plan.input.kind === "sort" ? this.block(plan.input) : this.rows(plan.input);
+        const input = plan.input.kind === "sort" ? this.block(plan.input) : this.stoppable(plan.input);
         const count = plan.count === undefined ? "" : ` LIMIT ${plan.count}`;
         return { ...input, tail: `${input.tail ?? ""}${count}${plan.offset > 0n ? ` OFFSET ${plan.offset}` : ""}` };
       }
@@ -113,6 +116,19 @@ class Printer implements Surroundings {
   private rows(plan: Plan): Block {
     const block = this.block(plan);
     return block.values || block.tail ? { from: this.nest(block, plan) } : block;
+  }
+
+  /**
+   * Rows for a reader that may stop early. DuckDB 2.0 streams a CTE to such a reader, and deadlocks if that reader's
+   * join waits for the whole of the same CTE; it also makes CTEs of its own. One more CTE in between keeps them apart.
+   */
+  private stoppable(plan: Plan): Block {
+    const mayReadTwice = [...nodesOf(plan)].some(
+      ({ kind }) => kind === "join" || kind === "shared" || kind === "window",
+    );
+    if (!mayReadTwice || outerColumns(plan).size > 0) return this.rows(plan);
+    const rows = this.select(this.block(plan), outputOf(plan));
+    return { from: `(WITH stoppable AS MATERIALIZED (${rows}) FROM stoppable) ${this.alias()}` };
   }
 
   /** FROM alone, providing every column of the plan by name. */

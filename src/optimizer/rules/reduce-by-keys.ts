@@ -37,8 +37,9 @@ function reductions(grouped: Plan, key: Expr, partner: Plan, partnerKey: Expr): 
   return sources.map(({ plan }) => {
     const copy = instantiate(plan);
     const wanted = copy.renamed(partnerKey);
-    const result = rebuild(isUniqueOn(copy.plan, [wanted]) ? copy.plan : aggregate(copy.plan, [kept(wanted)]), wanted);
-    reduced.add(result);
+    const keys = isUniqueOn(copy.plan, [wanted]) ? copy.plan : aggregate(copy.plan, [kept(wanted)]);
+    const result = rebuild(keys, wanted);
+    reduced.add(result).add(keys);
     return result;
   });
 }
