@@ -55,6 +55,7 @@ test("every spelling of a table gives the same rows", async () => {
   const clean = "day,name,price\n2024-01-13,Zoë,1234.5\n2024-02-01,B,2\n";
   const spellings: [string | Buffer, object?][] = [
     [gzipSync(clean)],
+    [`Sales\n${clean}`.replaceAll("\n", "\r")],
     [clean.replaceAll(",", ", ")],
     [Buffer.from(`\ufeff${clean.replaceAll(",", "\t")}`, "utf16le")],
     [Buffer.from(clean, "latin1"), { encoding: "windows-1252" }],
@@ -104,6 +105,7 @@ test("what is ambiguous is a message that says how to choose", async () => {
     ["a;b\n1.234;x", "choose with --decimal point or comma", { decimal: "comma" }, "1234"],
     ["a,b\nkg,m\n1,2\n3,4", "line 2: 'kg,m' looks like a second header", { skip: "1" }, "1"],
     ["a,b\nx,2\nTotal,2\n", "looks like a row of totals", { text: "a" }, "x"],
+    ["a\n1,5\n2,5", "line 1: 'a' could be a title or the header", { delimiter: ";" }, "1.5"],
     ["1,x\n1,y", "choose with --header or --no-header", { header: false }, "1"],
     ["a\n1700000000", "add --time-format", { timeFormat: "seconds" }, "1700000000"],
   ];

@@ -95,7 +95,7 @@ async function openFile(file: string): Promise<{ readonly body: Readable; readon
 
 function howRead({ format, delimiter, skippedLines, timeColumn }: Upload): string {
   const facts = [
-    format === "csv" && delimiter !== "," && `fields separated by '${delimiter}'`,
+    format === "csv" && delimiter && delimiter !== "," && `fields separated by '${delimiter}'`,
     skippedLines && `starting at line ${skippedLines + 1}`,
     timeColumn ? `__time from '${timeColumn}'` : "no time column, so __time is 1970-01-01",
   ];

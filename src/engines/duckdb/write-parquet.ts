@@ -21,6 +21,8 @@ export interface ParquetLayout {
 type Written = [path: string, rows: bigint, bytes: bigint, unknown, unknown, partition: { value: string }[] | null];
 
 const PARTITION = "partition";
+/** By default a partitioned write gathers four times as many in each thread, and cannot spill them all. */
+const ROW_GROUP_ROWS = 122_880;
 
 /** Streams a lowered plan's rows into Parquet, and gives the files that have any. */
 export async function writeParquet(
@@ -45,6 +47,7 @@ export async function writeParquet(
     all.map(({ column }) => column),
     all.map(({ name }) => name),
   );
+  if (partitionBy) await session.execute(`SET SESSION partitioned_write_flush_threshold = ${ROW_GROUP_ROWS}`);
   const written = await session.rows<Written>(`COPY (${query}) TO ${quoteText(target)} (${options.join(", ")})`);
   return written
     .map(([path, count, bytes, , , keys]) => ({

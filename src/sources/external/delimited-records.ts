@@ -51,11 +51,12 @@ export async function* delimitedRecords(file: TextFile, dialect: Dialect): Async
   let toSkip = dialect.skipLines;
   let joint = "";
   for await (const lines of file.lines()) {
-    if (toSkip < lines.length) {
-      parser.write(joint + lines.slice(toSkip).join("\n"));
-      joint = "\n";
-    }
-    toSkip = Math.max(0, toSkip - lines.length);
+    let text = `${lines.join("\n")}\n`;
+    for (; toSkip > 0 && text !== ""; toSkip -= 1) text = text.replace(/^[^\r\n]*(?:\r\n?|\n)/, "");
+    if (text === "") continue;
+    // The last line may have no ending, so each one is written with the line after it.
+    parser.write(joint + text.slice(0, -1));
+    joint = "\n";
     yield* parsed.splice(0);
     if (parser.errored) break;
   }

@@ -5,11 +5,11 @@ import type { Session } from "../../engines/duckdb/session.ts";
 import { hasRanges, outward } from "../../plan/ranges.ts";
 import { parquetFields, type Range } from "../../plan/relation.ts";
 import { isNested, type SqlType } from "../../plan/types.ts";
-import { SAMPLE_ROWS, SKETCH_SIZE } from "./sketch.ts";
+import { distinctValues, SAMPLE_ROWS, SKETCH_SIZE } from "./sketch.ts";
 
 export interface FieldStatistics {
   readonly nulls: number;
-  /** Exact, and without NULL. */
+  /** Without NULL. It is exact, or else an estimate that is less than the number of values. */
   readonly distinct: number;
   readonly range?: Range;
   /** The most common values as text, and their counts. */
@@ -30,6 +30,8 @@ export interface FieldShape {
 const COMMON_VALUES = 8;
 const FIELDS_A_QUERY = 16;
 const DENSEST_SAMPLE = 64;
+const SKETCH_HASH = "(hash(value) >> 32)::UINTEGER";
+const UNGROUPED_HASHES = 4 * SKETCH_SIZE;
 const { fileIndex, position } = parquetFields;
 
 type Summary = [
@@ -54,22 +56,51 @@ export async function gatherStatistics(
   const source = printSource({ kind: "parquet", files });
   const samples = await sampleRows(session, source, fields, totalRows);
   const statistics = files.map((): FieldStatistics[] => []);
-  const queries = fields.map((field, index) => summaryQuery(source, field, index));
+  // A partitioned table's times are mostly different, and grouping them would cost as much as all its other fields.
+  const summaries: Summary[][] = [];
+  const queries: string[] = [];
+  for (const [index, field] of fields.entries()) {
+    const estimated =
+      files.length > 1 && field.type.kind === "timestamp" && (await estimate(session, source, field, index));
+    if (estimated) summaries.push(estimated);
+    else queries.push(summaryQuery(source, field, index));
+  }
   for (let first = 0; first < queries.length; first += FIELDS_A_QUERY) {
-    const summaries = await session.rows<Summary>(queries.slice(first, first + FIELDS_A_QUERY).join(" UNION ALL "));
-    for (const [field, file, nulls, distinct, min, max, common, sketch, prose] of summaries) {
-      (statistics[Number(file)] as FieldStatistics[])[field] = {
-        nulls,
-        distinct,
-        range: min === null || max === null ? undefined : outward(min, max, (fields[field] as FieldShape).type),
-        common: (common ?? []).map(({ value, rows }) => [value, rows]),
-        sketch: Buffer.from(Uint32Array.from(sketch ?? []).buffer).toString("base64"),
-        sample: Buffer.from(Uint16Array.from(samples.get(Number(file))?.[field] ?? []).buffer).toString("base64"),
-        prose: prose ?? undefined,
-      };
-    }
+    summaries.push(await session.rows<Summary>(queries.slice(first, first + FIELDS_A_QUERY).join(" UNION ALL ")));
+  }
+  for (const [field, file, nulls, distinct, min, max, common, sketch, prose] of summaries.flat()) {
+    (statistics[Number(file)] as FieldStatistics[])[field] = {
+      nulls,
+      distinct,
+      range: min === null || max === null ? undefined : outward(min, max, (fields[field] as FieldShape).type),
+      common: (common ?? []).map(({ value, rows }) => [value, rows]),
+      sketch: Buffer.from(Uint32Array.from(sketch ?? []).buffer).toString("base64"),
+      sample: Buffer.from(Uint16Array.from(samples.get(Number(file))?.[field] ?? []).buffer).toString("base64"),
+      prose: prose ?? undefined,
+    };
   }
   return statistics;
+}
+
+/** Summaries of a time field without grouping it, unless its values repeat too often to fill a sketch that way. */
+async function estimate(
+  session: Session,
+  source: string,
+  { name }: FieldShape,
+  index: number,
+): Promise<Summary[] | undefined> {
+  const rows = await session.rows<[bigint, number, number, number | null, number | null, number[] | null]>(`
+    SELECT ${fileIndex}, (count(*) - count(value))::DOUBLE, count(value)::DOUBLE,
+      epoch_us(min(value))::DOUBLE, epoch_us(max(value))::DOUBLE,
+      list_sort(list_distinct(min(${SKETCH_HASH}, ${UNGROUPED_HASHES}) FILTER (value IS NOT NULL)))[:${SKETCH_SIZE}]
+    FROM (SELECT ${fileIndex}, ${quoteName(name)} AS value FROM ${source}) GROUP BY ${fileIndex}`);
+  if (rows.some(([, , values, , , sketch]) => values > UNGROUPED_HASHES && Number(sketch?.length) < SKETCH_SIZE))
+    return undefined;
+  return rows.map(([file, nulls, values, min, max, sketch]) => {
+    // Kept below the number of values, which would state that they are unique.
+    const distinct = values > 1 ? Math.min(values - 1, Math.round(distinctValues(sketch ?? []))) : values;
+    return [index, file, nulls, distinct, min, max, null, sketch, null];
+  });
 }
 
 function summaryQuery(source: string, { name, type }: FieldShape, index: number): string {
@@ -87,7 +118,7 @@ function summaryQuery(source: string, { name, type }: FieldShape, index: number)
       ${asNumber("min(value)")}, ${asNumber("max(value)")},
       list_transform(max({rows: n, value: value}, ${COMMON_VALUES}) FILTER (${isCommon}),
         lambda each: {value: each.value::VARCHAR, rows: each.rows::DOUBLE}),
-      min((hash(value) >> 32)::UINTEGER, ${SKETCH_SIZE}) FILTER (value IS NOT NULL),
+      min(${SKETCH_HASH}, ${SKETCH_SIZE}) FILTER (value IS NOT NULL),
       ${isText ? "avg((contains(value, ' ') OR strlen(value) > 128)::INTEGER)" : "NULL::DOUBLE"}
     FROM (SELECT ${fileIndex}, ${value} AS value, count(*) AS n FROM ${source} GROUP BY ALL) GROUP BY ${fileIndex}`;
 }

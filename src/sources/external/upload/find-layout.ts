@@ -18,6 +18,8 @@ interface Split {
   readonly width: number;
   /** The records from the header on, without blank ones. */
   readonly rows: readonly DelimitedRecord[];
+  /** The record right above the header, if it was taken for a title. */
+  readonly title?: DelimitedRecord;
   /** How many records have the usual width. */
   readonly score: number;
 }
@@ -45,7 +47,7 @@ export async function findLayout(
   if (!best || (fault && best.width === 1)) throw fault;
   const [first] = best.rows;
   if (!first) throw badInput(file.label, undefined, "it has no rows");
-  if (options.header === undefined) checkHeader(file, best.rows);
+  if (options.header === undefined) checkHeader(file, best.rows, best.title);
   const hasHeader = options.header ?? true;
   const data = best.rows.slice(Number(hasHeader));
   if (data.length === 0) throw badInput(file.label, undefined, "it has no rows below its header");
@@ -78,7 +80,9 @@ function split(records: readonly DelimitedRecord[], delimiter: string, options: 
   const mayHaveTitle = options.skip === undefined && options.header !== false;
   const start = records.findIndex((record, place) => !isBlank(record) && !(mayHaveTitle && isTitle(record, place)));
   const rows = records.slice(Math.max(0, start)).filter((record) => !isBlank(record));
-  return { delimiter, width, rows, score: width > 1 ? usual.length : 0 };
+  const above = records[start - 1];
+  const title = above && !isBlank(above) ? above : undefined;
+  return { delimiter, width, rows, title, score: width > 1 ? usual.length : 0 };
 }
 
 function distinctNames(cells: readonly string[]): string[] {

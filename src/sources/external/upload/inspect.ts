@@ -104,8 +104,8 @@ async function inspectDelimited(file: TextFile, options: ReadingOptions, workspa
   // A delimiter at the end of each line makes a last column with neither a name nor a value.
   const kept = inferred.findLastIndex(({ name, isEmpty }, place) => !isEmpty || name !== unnamedColumn(place)) + 1;
   return {
-    format: delimiter === "\t" ? "tsv" : "csv",
-    delimiter,
+    format: delimiter === "\t" && kept > 1 ? "tsv" : "csv",
+    delimiter: layout.width > 1 ? delimiter : undefined,
     skippedLines: skipLines,
     columns: inferred.slice(0, kept).map(described),
     file: { ...rows, fields: inferred.map((column, place) => fieldOf(column, place, options)) },

@@ -16,9 +16,14 @@ function cellsAboveValues([first, ...below]: readonly DelimitedRecord[]): string
   });
 }
 
-export function checkHeader({ label }: TextFile, rows: readonly DelimitedRecord[]): void {
+export function checkHeader({ label }: TextFile, rows: readonly DelimitedRecord[], title?: DelimitedRecord): void {
   const [first, second] = rows;
   const names = cellsAboveValues(rows);
+  // Only names above numbers or dates show that a row is a header, and so that the line above it is not.
+  if (title && names.every(isValue)) {
+    const fault = `could be a title or the header. For a title, add --skip ${title.line}; for the header, --skip ${title.line - 1}, with --delimiter if the file has one column`;
+    throw badInput(label, `line ${title.line}`, `${excerpt(title.raw.trimEnd())} ${fault}`);
+  }
   if (first && names.length > 0 && names.every(isValue)) {
     const fault = "could be a header or a row of data; choose with --header or --no-header";
     throw badInput(label, `line ${first.line}`, `${excerpt(first.raw.trimEnd())} ${fault}`);
