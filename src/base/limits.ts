@@ -6,12 +6,12 @@ export const limits = {
   /** Operators stacked in a plan, counted through the queries that WITH names. */
   planDepth: 1000,
   joinedTables: 128,
-  unionBranches: 5000,
+  unionBranches: 3000,
   /** Of one call. The lists of IN, AND, OR and ARRAY are not counted. */
   callArguments: 25_000,
   /** Operators in a WITH query that reads an outer query's columns, and so is copied for each use. */
   correlatedOperators: 500,
-  groupingSets: 4096,
+  groupingSets: 1024,
   requestBytes: 256 * 2 ** 20,
   /** One line of JSON or CSV in an input file. */
   inputRowBytes: 16 * 2 ** 20,

@@ -18,8 +18,8 @@ export interface Surroundings {
 
 const placeholder = /\$(\d+|[*TL])/g;
 
-/** A longer argument is not pasted twice, or nested calls would double the SQL at each level. */
-const LONGEST_REPEATED = 1500;
+/** A longer argument is not pasted twice: the engine would compute it twice, and nested calls would double the SQL. */
+const LONGEST_REPEATED = 100;
 
 /** The engine plans each item of a list on its own, so from this length constants go as one string. */
 const LONG_LIST = 1000;

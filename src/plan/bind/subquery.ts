@@ -2,12 +2,10 @@
 import { invalidInput, present } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { outerColumns } from "../columns.ts";
-import { type Column, call, type Expr, FALSE, integer, nullOf, TRUE } from "../expr.ts";
-import { COUNT } from "../functions/aggregates.ts";
+import { type Column, type Expr, TRUE } from "../expr.ts";
 import { comparable } from "../functions/coerce.ts";
-import { and, EQUAL, GREATER, isNull, mirrored, when } from "../functions/logic.ts";
-import { aggregate, aggregateCall, computed, kept, type Plan, project } from "../plan.ts";
-import { outputOf } from "../traverse.ts";
+import { and, EQUAL, mirrored } from "../functions/logic.ts";
+import { computed, kept, type Plan, project } from "../plan.ts";
 import { BOOLEAN } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindExpression, itemsOf, type Site } from "./expression.ts";
@@ -19,11 +17,7 @@ export function bindExists(query: syntax.Query, { scope }: Site): Expr {
 
 export function bindScalar(query: syntax.Query, site: Site): Expr {
   const { plan, results } = subqueryOfWidth(query, 1, site);
-  return scalarOf(plan, present(results[0]));
-}
-
-function scalarOf(plan: Plan, result: Column): Expr {
-  return { kind: "subquery", form: "scalar", args: [], plan, results: [result], type: result.type };
+  return { kind: "subquery", form: "scalar", args: [], plan, results, type: present(results[0]).type };
 }
 
 function subqueryOfWidth(query: syntax.Query, width: number, { scope }: Site): { plan: Plan; results: Column[] } {
@@ -56,13 +50,15 @@ export function bindAny({ value, operator, query }: syntax.AnyComparison, site: 
   };
 }
 
-/** TRUE if the condition is true for some row, else NULL if it is NULL for some row, else FALSE. */
+/** `TRUE IN (SELECT condition FROM rows)`, which is NULL if no row is true and some are NULL. */
 function holdsForAnyRow(rows: Plan, condition: Expr): Expr {
   const match = computed("match", condition);
-  const hits = aggregateCall(COUNT, [], match.column);
-  const unknowns = aggregateCall(COUNT, [], isNull(match.column));
-  const counts = aggregate(project(rows, [...outputOf(rows).map(kept), match]), [], [hits, unknowns]);
-  const some = ({ column }: typeof hits): Expr => call(GREATER, column, integer(0));
-  const verdict = computed("any", when(some(hits), TRUE, when(some(unknowns), nullOf(BOOLEAN), FALSE)));
-  return scalarOf(project(counts, [verdict]), verdict.column);
+  return {
+    kind: "subquery",
+    form: EQUAL,
+    args: [TRUE],
+    plan: project(rows, [match]),
+    results: [match.column],
+    type: BOOLEAN,
+  };
 }

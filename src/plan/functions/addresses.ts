@@ -32,8 +32,8 @@ const V6_NETWORK = primitive(
   VARCHAR,
   oneLine(`CASE WHEN regexp_full_match($0, '${groups}{7}')
     OR (regexp_full_match($0, '(${groups}*)?::(${groups}*)?') AND ${omitted} > 0)
-    THEN left(array_to_string(list_transform(regexp_extract_all(replace($0, '::', repeat(':0:', ${omitted})), '[^:]+'),
-      lambda part: ('0x' || part)::USMALLINT::BIT::VARCHAR), ''), $1) END`),
+    THEN left(list_aggregate(list_transform(regexp_extract_all(replace($0, '::', repeat(':0:', ${omitted})), '[^:]+'),
+      lambda part: TRY_CAST('0x' || part AS USMALLINT)::BIT::VARCHAR), 'string_agg', ''), $1) END`),
   { cost: 500 },
 );
 

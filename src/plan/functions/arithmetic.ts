@@ -62,7 +62,7 @@ export const ADD: Primitive = exactOperator("+", add, (a, b) => a + b, sumType);
 export const SUBTRACT: Primitive = exactOperator("-", subtract, (a, b) => a - b, sumType);
 export const MULTIPLY: Primitive = exactOperator("*", multiply, (a, b) => a * b, productType);
 
-export const NEGATE: Primitive = primitive("negate", typeOfFirst, "(- $0)", {
+export const NEGATE: Primitive = primitive("negate", typeOfFirst, "CAST(- $0 AS $T)", {
   fails: "on overflow",
   fold: (value) =>
     typeof value === "number" || (typeof value === "bigint" && fitsBigint(-value)) ? -value : undefined,

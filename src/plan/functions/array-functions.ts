@@ -17,7 +17,16 @@ import { arrayOf, BIGINT, BOOLEAN, DOUBLE, isNumeric, MULTI, type SqlType, typeN
 import { ARRAY, arrayOfValues, elementType, TO_ARRAY, VALUES_AS_KEYS } from "./arrays.ts";
 import { cast, convert } from "./cast.ts";
 import { commonTypeOf, comparable } from "./coerce.ts";
-import { checkedShare, type FunctionEntry, type Parameter, primitive, scalar, textOf, typeOfFirst } from "./entry.ts";
+import {
+  checkedShare,
+  type FunctionEntry,
+  oneLine,
+  type Parameter,
+  primitive,
+  scalar,
+  textOf,
+  typeOfFirst,
+} from "./entry.ts";
 import { IN, isNull, or } from "./logic.ts";
 import { regexOf } from "./regex.ts";
 
@@ -57,7 +66,8 @@ const SLICE = primitive(
 const JOIN = primitive(
   "array_to_string",
   VARCHAR,
-  "CASE WHEN len($0) <> 1 OR ($0)[1] IS NOT NULL THEN array_to_string(list_transform($0, lambda item: COALESCE(item, 'null')), $1) END",
+  oneLine(`CASE WHEN len($0) = 0 THEN '' WHEN len($0) > 1 OR ($0)[1] IS NOT NULL
+    THEN list_aggregate(list_transform($0, lambda item: COALESCE(item, 'null')), 'string_agg', $1) END`),
   { cost: 100 },
 );
 /** Text, separator, and the separators at its end: Java drops empty parts there. */

@@ -82,7 +82,9 @@ const TIMESTAMP_TO_DATE = primitive("date", DATE, "CAST($0 AS DATE)", {
   monotonic: (micros) => Math.floor(micros / Number(MICROS.DAY)),
 });
 const TEXT_TO_MULTI = primitive("multi", MULTI, "CASE WHEN $0 IS NOT NULL THEN [$0] END");
-const MULTI_TO_TEXT = primitive("text", VARCHAR, "if(len($0) = 1, $0[1], CAST(to_json($0) AS VARCHAR))", { cost: 30 });
+const MULTI_TO_TEXT = primitive("text", VARCHAR, "if(len($0) = 1, ($0)[1], CAST(to_json($0) AS VARCHAR))", {
+  cost: 30,
+});
 
 const decimalText = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 

@@ -26,6 +26,7 @@ export function regexOf(constant: Expr): { pattern: Expr; groups: number } {
   if (java === undefined) return { pattern: constant, groups: Number.POSITIVE_INFINITY };
   let [pattern, groups, open, inClass] = ["", 0, 0, false];
   for (const [token] of java.matchAll(tokens)) {
+    if (token === "\\") throw invalidInput(`The regular expression '${java}' ends in a backslash`);
     pattern += translated(token, inClass);
     if (inClass) {
       inClass = token !== "]";

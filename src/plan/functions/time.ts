@@ -53,7 +53,9 @@ const STRPTIME = primitive(
     THEN date_trunc('millisecond', make_timestamp(epoch_us(try_strptime($0, $1)))) END`),
   { cost: 30 },
 );
-const SPELL_OUT_UTC = primitive("spell_out_utc", VARCHAR, "if(suffix($0, 'Z'), $0[:-2] || '+00', $0)", { cost: 5 });
+const SPELL_OUT_UTC = primitive("spell_out_utc", VARCHAR, "if(suffix($0, 'Z'), left($0, -1) || '+00', $0)", {
+  cost: 5,
+});
 const FRACTION = primitive("fraction", VARCHAR, "rpad(strftime($0, '%f'), $1::INTEGER, '0')", { cost: 25 });
 
 function zoneOf(context: CallContext, name: Expr | undefined): Zone {
@@ -106,7 +108,7 @@ function parseTime(value: Expr, pattern: string | undefined, zone: Zone): Expr {
   const translated = translatePattern(pattern);
   const formats = translated.map((part) => {
     if (part.kind === "zone") throw unsupported("TIME_PARSE reads an offset (Z or ZZ), but not a zone's name (ZZZ)");
-    return part.kind === "format" ? part.format : part.kind === "offset" ? "%z" : "%n";
+    return part.kind === "format" ? part.format : part.kind === "offset" ? "%z" : "%f";
   });
   const format = text(formats.join(""));
   if (translated.some(({ kind }) => kind === "offset")) return call(STRPTIME, call(SPELL_OUT_UTC, value), format);
