@@ -1,11 +1,11 @@
-import { definitionsOf, outerColumns, substitute, substituteIn } from "../../plan/columns.ts";
+import { definitionsOf, outerColumns, provides, substitute, substituteIn } from "../../plan/columns.ts";
 import { type Column, type Expr, hasSubquery, integer, isCallOf, mapArgs, type Subquery } from "../../plan/expr.ts";
 import { factsAt, isNullWith, mayFail } from "../../plan/facts.ts";
 import { COUNT } from "../../plan/functions/aggregates.ts";
 import { and, coalesce, EQUAL, equal } from "../../plan/functions/logic.ts";
 import { instantiateSubquery, sameExpr } from "../../plan/identity.ts";
 import { equationsOf, matchesAtMostOne } from "../../plan/keys.ts";
-import { type Aggregate, computed, join, type Plan } from "../../plan/plan.ts";
+import { type Aggregate, computed, join, type Plan, type Sort } from "../../plan/plan.ts";
 import { mapExprs, outputSet, subqueriesOf } from "../../plan/traverse.ts";
 import { decorrelate, isWithin } from "../correlation.ts";
 import type { Rule } from "../rule.ts";
@@ -22,20 +22,28 @@ export const scalarToJoin: Rule = {
   name: "scalar-to-join",
   rewrite(plan): Plan {
     if (plan.kind !== "filter" && plan.kind !== "project" && plan.kind !== "aggregate") return plan;
+    // A projection keeps the order of its input and a join does not, so that order is made again.
+    const order = plan.kind === "project" ? orderOf(plan.input) : undefined;
+    if (order && !order.keys.every(({ expr }) => provides(plan.input, expr) && !hasSubquery(expr))) return plan;
     for (const subquery of subqueriesOf(plan)) {
       if (subquery.form !== "scalar" || outerColumns(subquery.plan).size === 0) continue;
       const copy = instantiateSubquery(subquery);
       const joinable = groupedForm(copy) ?? keyedForm(copy);
       if (!joinable || hasSubquery(joinable.condition) || !isWithin([joinable.condition], plan.input, joinable.rows))
         continue;
-      const input = join("left", plan.input, joinable.rows, joinable.condition);
+      const input = join("left", order === plan.input ? order.input : plan.input, joinable.rows, joinable.condition);
       if (mayFail(joinable.condition, factsAt(input))) continue;
       const replace = (expr: Expr): Expr => (sameExpr(expr, subquery) ? joinable.value : mapArgs(expr, replace));
-      return mapExprs({ ...plan, input }, replace);
+      return mapExprs({ ...plan, input: order ? { ...order, input } : input }, replace);
     }
     return plan;
   },
 };
+
+function orderOf(plan: Plan): Sort | undefined {
+  if (plan.kind === "sort") return plan;
+  return plan.kind === "limit" || plan.kind === "project" ? orderOf(plan.input) : undefined;
+}
 
 function keyedForm({ plan, results }: Subquery): Joinable | undefined {
   const inner = decorrelate(plan);
