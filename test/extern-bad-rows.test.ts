@@ -23,6 +23,7 @@ const cases: [object, string | Buffer, string][] = [
   [json, '[{"n":1},\n{"n":"x"}]', "line 2 (row 2): 'x' in the column 'n'"],
   [json, '[{"n":1},\n{"n":2}', "the array of rows never ends"],
   [json, '[{"n":1},\n7]', "line 2: expected '{' at '7]'"],
+  [json, '{"rows":[{"n":1}]}', "it is one object, with a list of objects under 'rows'"],
   [json, '{"N":1}', "it has the key 'N', and not 'n'"],
   [json, '{"s":["a"]}', "line 1: 's' holds a list; declare it VARCHAR ARRAY"],
   [csv, `${rows}2,b,c\n`, "line 30002: '2,b,c' has 3 fields, and should have 2"],

@@ -49,6 +49,7 @@ export class JsonFile {
     const rows = await this.firstRows();
     const present = new Set(rows.flatMap(({ object }) => Object.keys(object)));
     const declared = new Set(columns.map(({ name }) => name));
+    await this.checkNotWrapped([...declared], "declare that key as a column");
     const folded = (name: string): string => name.trim().toLowerCase();
     const undeclared = new Map([...present].filter((key) => !declared.has(key)).map((key) => [folded(key), key]));
     for (const { name, type } of columns) {
@@ -64,6 +65,17 @@ export class JsonFile {
       if (!list) continue;
       const fault = `'${name}' holds a list; declare it VARCHAR ARRAY, and use ARRAY_TO_MV for multi-value text`;
       throw badInput(this.file.label, `line ${list.line}`, fault);
+    }
+  }
+
+  /** Refuses a file such as `{"data": [{...}, {...}]}`, which would be one row, unless one of `wanted` is among its keys. */
+  async checkNotWrapped(wanted: readonly string[], remedy: string): Promise<void> {
+    const [only, ...others] = await this.firstRows();
+    if (!only || others.length > 0 || wanted.some((name) => Object.hasOwn(only.object, name))) return;
+    for (const [key, value] of Object.entries(only.object)) {
+      if (!Array.isArray(value) || value[0]?.constructor !== Object) continue;
+      const fault = `it is one object, with a list of objects under '${key}'. Save that list as the file, or, for one row, ${remedy}`;
+      throw badInput(this.file.label, undefined, fault);
     }
   }
 

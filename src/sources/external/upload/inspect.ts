@@ -74,13 +74,7 @@ async function inspectJson(file: TextFile, options: ReadingOptions, workspace: W
   if (keys.length > limits.inputColumns) {
     throw badInput(file.label, undefined, `it has more keys than the limit of ${limits.inputColumns} columns`);
   }
-  const [wrapped] = Object.entries((rows.length === 1 && rows[0]?.object) || {}).filter(
-    ([key, value]) => Array.isArray(value) && value[0]?.constructor === Object && !options.text.includes(key),
-  );
-  if (wrapped) {
-    const fault = `it is one object, with a list of objects under '${wrapped[0]}'. Save that list as the file, or load one row with --text`;
-    throw badInput(file.label, undefined, fault);
-  }
+  await json.checkNotWrapped(options.text, "name that key with --text");
   const sampled = keys.map(([name]) => ({
     name,
     sample: rows.flatMap(({ object }) =>
