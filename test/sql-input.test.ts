@@ -113,7 +113,7 @@ test.each([
   [
     "CUBE",
     Math.log2(limits.groupingSets),
-    (size) => `SELECT DISTINCT 1 FROM ${rows} GROUP BY CUBE (${list(size, () => "n")})`,
+    (size) => `SELECT DISTINCT 1 FROM ${rows} GROUP BY CUBE (${list(size, () => "s")})`,
     "grouping sets",
   ],
   [

@@ -48,20 +48,28 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
     return pattern.test(sql) ? sql.slice(offset, pattern.lastIndex) : undefined;
   }
 
-  function readQuoted(kind: "string" | "quoted", open: number, decode = (text: string): string => text): void {
+  function readQuoted(kind: "string" | "quoted", open: number, decode?: (text: string) => string): void {
     const quote = sql.charAt(open);
     let close = sql.indexOf(quote, open + 1);
     while (close >= 0 && sql[close + 1] === quote) close = sql.indexOf(quote, close + 2);
     if (close < 0) fail(`This ${kind === "string" ? "string" : "quoted name"} has no closing ${quote}`);
-    const text = decode(sql.slice(open + 1, close).replaceAll(quote + quote, quote));
+    const text = sql.slice(open + 1, close);
     if (kind === "quoted" && text === "") fail("A quoted name cannot be empty");
-    emit(kind, text, close + 1);
+    const plain = text.includes(quote) ? text.replaceAll(quote + quote, quote) : text;
+    emit(kind, decode?.(plain) ?? plain, close + 1);
   }
 
   function read(kind: Token["kind"], pattern: RegExp): boolean {
     const text = match(pattern);
     if (text !== undefined) emit(kind, text, offset + text.length);
     return text !== undefined;
+  }
+
+  function readOther(): void {
+    const skipped = match(blank);
+    if (skipped) advanceTo(offset + skipped.length);
+    else if (match(unicodeString)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
+    else if (!read("word", word) && !read("symbol", symbol)) failAtCharacter();
   }
 
   function failAtCharacter(): never {
@@ -72,12 +80,11 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   }
 
   while (offset < sql.length) {
-    const skipped = match(blank);
-    if (skipped) advanceTo(offset + skipped.length);
-    else if (sql[offset] === dialect.nameQuote) readQuoted("quoted", offset);
-    else if (sql[offset] === "'") readQuoted("string", offset);
-    else if (match(unicodeString)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
-    else if (!read("number", number) && !read("symbol", symbol) && !read("word", word)) failAtCharacter();
+    const character = sql.charAt(offset);
+    if (character === "," || character === "(" || character === ")") emit("symbol", character, offset + 1);
+    else if (character === "'") readQuoted("string", offset);
+    else if (character === dialect.nameQuote) readQuoted("quoted", offset);
+    else if (!read("number", number)) readOther();
   }
   emit("end", "", offset);
   return tokens;

@@ -108,7 +108,11 @@ function parseFrame(cursor: Cursor): WindowSpec["frame"] {
   const keyword = cursor.acceptOneOf("ROWS", "RANGE");
   if (!keyword) return undefined;
   const unit = keyword === "ROWS" ? "rows" : "range";
-  if (!cursor.accept("BETWEEN")) return { unit, start: parseFrameBound(cursor), end: { kind: "current row" } };
+  if (!cursor.accept("BETWEEN")) {
+    const bound = parseFrameBound(cursor);
+    const here: FrameBound = { kind: "current row" };
+    return bound.kind.endsWith("following") ? { unit, start: here, end: bound } : { unit, start: bound, end: here };
+  }
   const start = parseFrameBound(cursor);
   cursor.expect("AND");
   return { unit, start, end: parseFrameBound(cursor) };

@@ -1,4 +1,5 @@
 // Calls: finding the function, mapping it over multi-value text, and gathering aggregates and window functions.
+
 import { invalidInput, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
@@ -14,6 +15,7 @@ import { bindEntry, checkArgumentCount, parameterOf } from "./arguments.ts";
 import { bindCondition, bindExpression, type Site, sortKey } from "./expression.ts";
 import { withoutRepeats } from "./once.ts";
 import type { Scope } from "./scope.ts";
+import { overUnnestedValues } from "./subquery.ts";
 import { bindWindowSpec } from "./window.ts";
 
 function findFunction(name: string): FunctionEntry {
@@ -46,8 +48,7 @@ export function applyFunction(name: string, args: readonly Expr[], { scope }: Si
   if (another) throw unsupported(`${name} takes only one multi-value argument; UNNEST the others first`);
   const singles = args.map((arg, index) => (isMapped(arg, index) ? EACH_VALUE : arg));
   const body = bindEntry(name, entry, context, singles);
-  if (hasSubquery(body)) throw unsupported(`${name} cannot be applied to multi-value text here; UNNEST it first`);
-  return overValues(cell, body);
+  return hasSubquery(body) ? overUnnestedValues(cell, body) : overValues(cell, body);
 }
 
 function isUnexpectedMulti(entry: FunctionEntry, arg: Expr, index: number): boolean {

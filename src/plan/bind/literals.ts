@@ -28,6 +28,7 @@ export function bindLiteral({ form, text: written, at }: syntax.Literal, zone: Z
 }
 
 function bindNumber(written: string): Expr {
+  if (/^\d{1,15}$/.test(written)) return integer(Number(written));
   const whole = /^-?\d{1,40}$/.test(written) ? BigInt(written) : undefined;
   return whole !== undefined && fitsBigint(whole) ? integer(whole) : double(Number(written));
 }

@@ -1,12 +1,17 @@
 // Subqueries that stand in an expression.
+
 import { invalidInput, present } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import { outerColumns } from "../columns.ts";
-import { type Column, type Expr, TRUE } from "../expr.ts";
+import { outerColumns, substitute } from "../columns.ts";
+import { type Column, call, type Expr, newColumn, TRUE } from "../expr.ts";
+import { ARRAY_AGG } from "../functions/aggregates.ts";
+import { EACH_VALUE } from "../functions/arrays.ts";
+import { convert } from "../functions/cast.ts";
 import { comparable } from "../functions/coerce.ts";
+import { primitive } from "../functions/entry.ts";
 import { and, EQUAL, mirrored } from "../functions/logic.ts";
-import { computed, kept, type Plan, project } from "../plan.ts";
-import { BOOLEAN } from "../types.ts";
+import { aggregate, aggregateCall, ascending, computed, kept, type Plan, project, SINGLE_ROW } from "../plan.ts";
+import { arrayOf, BIGINT, BOOLEAN, MULTI, VARCHAR } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindExpression, itemsOf, type Site } from "./expression.ts";
 import { bindQuery } from "./query.ts";
@@ -61,4 +66,28 @@ function holdsForAnyRow(rows: Plan, condition: Expr): Expr {
     results: [match.column],
     type: BOOLEAN,
   };
+}
+
+const PLACES = primitive("places", arrayOf(BIGINT), "generate_series(1, greatest(len($0), 1))", { seesNulls: true });
+const VALUE_AT = primitive("value_at", VARCHAR, "($0)[$1]");
+const AS_CELL = primitive("as_cell", MULTI, "NULLIF($0, [NULL])");
+
+/** As `overValues`, for a body with a subquery, which an engine cannot run inside a lambda. */
+export function overUnnestedValues(cell: Expr, body: Expr): Expr {
+  const values = computed("values", cell);
+  const place = newColumn("place", BIGINT);
+  const rows: Plan = {
+    kind: "unnest",
+    input: project(SINGLE_ROW, [values]),
+    array: call(PLACES, values.column),
+    column: place,
+  };
+  const each = computed("value", call(VALUE_AT, values.column, place));
+  const singles = project(rows, [kept(place), each]);
+  const result = substitute(body, new Map([[EACH_VALUE, each.column]]));
+  if (result.type.kind === "boolean") return holdsForAnyRow(singles, result);
+  const gathered = { ...aggregateCall(ARRAY_AGG, [convert(result, VARCHAR)]), orderBy: [ascending(place)] };
+  const { column } = gathered;
+  const plan = aggregate(singles, [], [gathered]);
+  return call(AS_CELL, { kind: "subquery", form: "scalar", args: [], plan, results: [column], type: column.type });
 }

@@ -2,8 +2,8 @@
 import { invalidInput } from "../../base/errors.ts";
 import { type Call, call, callWith, type Expr, isLiteral, text } from "../expr.ts";
 import type { Aggregator } from "../plan.ts";
-import { arrayOf, BIGINT, DOUBLE, isFloating, type SqlType, VARCHAR } from "../types.ts";
-import { ANY_VALUE, aggregator, COUNT, GROUPING, MAX, MIN, SUM } from "./aggregates.ts";
+import { BIGINT, DOUBLE, isFloating, type SqlType, VARCHAR } from "../types.ts";
+import { ANY_VALUE, ARRAY_AGG, aggregator, COUNT, GROUPING, MAX, MIN, SUM } from "./aggregates.ts";
 import { DIVIDE } from "./arithmetic.ts";
 import { elementType, VALUES_AS_KEYS } from "./arrays.ts";
 import { cast, convert, NARROW } from "./cast.ts";
@@ -21,7 +21,6 @@ import {
 const AT_EARLIEST = aggregator("arg_min_null", typeOfFirst, { duplicateSafe: true });
 const AT_LATEST = aggregator("arg_max_null", typeOfFirst, { duplicateSafe: true });
 const STRING_AGG = aggregator("string_agg", VARCHAR);
-const ARRAY_AGG = aggregator("list", (value) => arrayOf(value.type));
 const QUANTILE = aggregator("quantile_disc", DOUBLE);
 
 const FLATTEN = primitive("flatten", elementType, "CASE WHEN list_count($0) > 0 THEN flatten($0) END", { cost: 30 });

@@ -1,7 +1,16 @@
 // The aggregators that the binder and the rules build on.
 import type { Expr } from "../expr.ts";
 import type { Aggregator } from "../plan.ts";
-import { BIGINT, DOUBLE, decimal, isFloating, LARGEINT, MAX_DECIMAL_PRECISION, type SqlType } from "../types.ts";
+import {
+  arrayOf,
+  BIGINT,
+  DOUBLE,
+  decimal,
+  isFloating,
+  LARGEINT,
+  MAX_DECIMAL_PRECISION,
+  type SqlType,
+} from "../types.ts";
 import { typeOfFirst } from "./entry.ts";
 
 export function aggregator(
@@ -26,3 +35,4 @@ export const MAX: Aggregator = aggregator("max", typeOfFirst, { merge: "itself",
 export const ANY_VALUE: Aggregator = aggregator("any_value", typeOfFirst, { merge: "itself", duplicateSafe: true });
 export const GROUPING: Aggregator = aggregator("grouping", BIGINT);
 export const ROW_NUMBER: Aggregator = aggregator("row_number", BIGINT);
+export const ARRAY_AGG: Aggregator = aggregator("list", (value) => arrayOf(value.type));
