@@ -164,5 +164,8 @@ test("every scalar function's primitives keep the promises that they make", { ti
 });
 
 test("docs/functions.md is what the function table generates", () => {
-  expect(readFileSync(new URL("../docs/functions.md", import.meta.url), "utf8")).toBe(functionReference());
+  // The formatter pads the cells of a table.
+  const unpadded = (markdown: string) => markdown.replace(/( |-)\1+/g, "$1");
+  const written = readFileSync(new URL("../docs/functions.md", import.meta.url), "utf8");
+  expect(unpadded(written)).toBe(unpadded(functionReference()));
 });

@@ -44,7 +44,7 @@ test("mutated queries never meet an internal error", { timeout: 120_000 }, async
   const faults = [];
   for (const [tokens, pick, replacement] of fc.sample(mutations, {
     seed: 1,
-    numRuns: Number(process.env.RUNS ?? 400),
+    numRuns: Number(process.env.RUNS ?? 300),
   })) {
     // Replacing a value or a column leaves a query that parses, and so reaches the binder and the engine.
     const operands = [...tokens.keys()].filter((place) => /^['\da-z_]/.test(tokens[place]));

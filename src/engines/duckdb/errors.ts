@@ -30,6 +30,11 @@ const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
     "TIME_PARSE cannot combine the fields of this pattern",
   ],
   [
+    /^[\w ]+ Error: .*ORDER BY expressions must appear/,
+    "UNSUPPORTED",
+    "An aggregate with DISTINCT cannot be ordered by a subquery or a LOOKUP; leave out its ORDER BY",
+  ],
+  [
     /^(?:Binder|Not implemented) Error: .*(?:correlated|subquer|lateral)/i,
     "UNSUPPORTED",
     "A subquery is not supported in this position; write it as a join",

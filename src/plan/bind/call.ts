@@ -9,7 +9,7 @@ import { EACH_VALUE, overValues, SHARE_A_VALUE } from "../functions/arrays.ts";
 import type { CallContext, FunctionEntry } from "../functions/entry.ts";
 import { functionsByName } from "../functions/table.ts";
 import { distinctExprs, keyOfPart, sameExpr } from "../identity.ts";
-import { type AggregateCall, aggregateCall, ascending } from "../plan.ts";
+import { type AggregateCall, aggregateCall } from "../plan.ts";
 import { LOOKUP_SCHEMA, type Relation, TIME_COLUMN } from "../relation.ts";
 import { bindEntry, checkArgumentCount, parameterOf } from "./arguments.ts";
 import { bindCondition, bindExpression, type Site, sortKey } from "./expression.ts";
@@ -38,7 +38,7 @@ export function bindCall(node: syntax.Call, site: Site): Expr {
 export function applyFunction(name: string, args: readonly Expr[], { scope }: Site): Expr {
   const entry = findFunction(name);
   checkArgumentCount(name, entry, args.length);
-  const context = callContext(scope, false, () => {
+  const context = callContext(scope, { distinct: false, ordered: false }, () => {
     throw new Error(`${name} is not declared as an aggregate`);
   });
   const isMapped = (arg: Expr, index: number): boolean => isUnexpectedMulti(entry, arg, index);
@@ -68,13 +68,12 @@ function bindAggregate(node: syntax.Call, entry: FunctionEntry, site: Site): Exp
   const filter = node.filter ? bindCondition(node.filter, inner) : TRUE;
   const order = (node.orderBy ?? []).map((item) => sortKey(bindExpression(item.value, inner), item));
   const window = over && { over: bindWindowSpec(over, inner) };
-  const context = callContext(site.scope, distinct, (fn, ...args) => {
+  const context = callContext(site.scope, { distinct, ordered: order.length > 0 }, (fn, ...args) => {
     if (!over) checkNotOuter(name, [...args, filter, ...order.map(({ expr }) => expr)], site.scope);
     if (distinct && !order.every(({ expr }) => args.some((arg) => sameExpr(arg, expr)))) {
       throw invalidInput(`With DISTINCT, ${name} can only be ordered by the value that it gathers`);
     }
-    const orderBy = distinct && entry.sortsDistinct && order.length === 0 ? args.slice(0, 1).map(ascending) : order;
-    const clauses = { distinct, filter, orderBy, ...window };
+    const clauses = { distinct, filter, orderBy: order, ...window };
     const key = keyOfPart({ fn, args, ...clauses });
     const made = gathered.get(key) ?? { ...aggregateCall(fn, args), ...clauses };
     gathered.set(key, made);
@@ -102,12 +101,16 @@ function checkNotOuter(name: string, parts: readonly Expr[], scope: Scope): void
   throw unsupported(`This ${name} reads only columns of an outer query; compute it in that query's FROM`);
 }
 
-function callContext(scope: Scope, distinct: boolean, aggregate: CallContext["aggregate"]): CallContext {
+function callContext(
+  scope: Scope,
+  clauses: Pick<CallContext, "distinct" | "ordered">,
+  aggregate: CallContext["aggregate"],
+): CallContext {
   const { zone, now, catalog } = scope.context;
   return {
     zone,
     now,
-    distinct,
+    ...clauses,
     aggregate,
     lookup(name): Relation {
       const relation = catalog.relation(LOOKUP_SCHEMA, name);

@@ -53,6 +53,11 @@ function allElements(context: CallContext, array: Expr): Expr {
 
 const allValues = (context: CallContext, cell: Expr): Expr => allElements(context, call(VALUES_AS_KEYS, cell));
 
+function collect(context: CallContext, value: Expr): Expr {
+  const values = context.aggregate(ARRAY_AGG, value);
+  return context.distinct && !context.ordered ? call(DISTINCT_ELEMENTS, values) : values;
+}
+
 function count(context: CallContext, ...values: Expr[]): Expr {
   const [value, another] = values;
   if (another) return context.aggregate(COUNT, callWith(TOGETHER, values));
@@ -150,20 +155,19 @@ const entries: readonly FunctionEntry[] = [
     names: "STRING_AGG, LISTAGG",
     params: ["value: any", "separator?: const text", maxBytes],
     doc: "The values that are not NULL, as text with `separator` between them. DISTINCT sorts them.",
-    sortsDistinct: true,
     bind(context, value, given?: Expr) {
       const separator = text(textOf(given) ?? "");
       if (value.type.kind === "multi") return call(JOIN_ELEMENTS, allValues(context, value), separator);
-      return context.aggregate(STRING_AGG, cast(value, VARCHAR, context.zone), separator);
+      const written = cast(value, VARCHAR, context.zone);
+      if (context.distinct && !context.ordered) return call(JOIN_ELEMENTS, collect(context, written), separator);
+      return context.aggregate(STRING_AGG, written, separator);
     },
   },
   {
     names: "ARRAY_AGG",
     params: ["value: any", maxBytes],
     doc: "The values as an array, NULLs too. DISTINCT sorts them.",
-    sortsDistinct: true,
-    bind: (context, value) =>
-      value.type.kind === "multi" ? allValues(context, value) : context.aggregate(ARRAY_AGG, value),
+    bind: (context, value) => (value.type.kind === "multi" ? allValues(context, value) : collect(context, value)),
   },
   {
     names: "ARRAY_CONCAT_AGG",

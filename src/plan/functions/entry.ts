@@ -22,6 +22,8 @@ export interface CallContext {
   readonly now: number;
   /** The call says DISTINCT. */
   readonly distinct: boolean;
+  /** The call has an ORDER BY of its own. */
+  readonly ordered: boolean;
   lookup(name: string): Relation;
   /** The one `__time` column in scope. */
   timeColumn(): Expr;
@@ -37,8 +39,6 @@ interface Signature {
   readonly params: readonly Parameter[];
   readonly doc: string;
   readonly impliesDistinct?: boolean;
-  /** With DISTINCT and no ORDER BY, it meets its values in ascending order. */
-  readonly sortsDistinct?: boolean;
 }
 
 export type FunctionEntry =

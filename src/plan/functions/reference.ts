@@ -4,7 +4,7 @@ import { functionFamilies } from "./table.ts";
 
 const introduction = `# Functions
 
-<!-- Generated from src/plan/functions by \`npm run build && node scripts/document-functions.mjs\`. -->
+<!-- Generated from src/plan/functions by \`npm run build && node scripts/document-functions.mjs\`, then formatted. -->
 
 Names may be written in any case. Unless its line says otherwise, a scalar function gives NULL for a NULL argument, and
 an aggregate skips NULLs. [sql.md](sql.md) has the clauses, the types and the differences from Druid.
