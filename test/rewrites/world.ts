@@ -77,7 +77,7 @@ export async function openWorld(seed: number) {
       DELETE FROM ${table} WHERE ${during((hour) => `'${timeAt(hour)}'`) ?? "FALSE"}; ${inserting(table, write)}`);
   }
 
-  sqlite.exec("ATTACH ':memory:' AS lookup");
+  sqlite.exec("PRAGMA case_sensitive_like = ON; ATTACH ':memory:' AS lookup");
   for (const name of LOOKUPS) {
     const map = lookupMap(dice, name);
     await lookups.update({ __default: { [name]: { version: "1", lookupExtractorFactory: { type: "map", map } } } });
