@@ -4,6 +4,7 @@ import { outerColumns } from "../../plan/columns.ts";
 import type { Column, Expr } from "../../plan/expr.ts";
 import type { Aggregate, Definition, Plan, SetOperation, Values } from "../../plan/plan.ts";
 import { nodesOf, outputOf } from "../../plan/traverse.ts";
+import { fenceFor } from "./fence.ts";
 import { printAggregateCall, printExpr, printOrderBy, printWindowCall, type Surroundings } from "./print-expr.ts";
 import { printSource } from "./print-source.ts";
 import { quoteName, quoteType } from "./quote.ts";
@@ -67,8 +68,11 @@ class Printer implements Surroundings {
         const values = new Map(plan.columns.map(({ column, original }) => [column, `${alias}.${this.name(original)}`]));
         return { from: `${this.define(plan.definition)} ${alias}`, values };
       }
-      case "filter":
-        return { from: this.table(plan.input), where: this.expr(plan.predicate) };
+      case "filter": {
+        const tail = fenceFor(plan);
+        const from = tail === undefined ? this.table(plan.input) : this.nest({ ...this.block(plan.input), tail }, plan);
+        return { from, where: this.expr(plan.predicate) };
+      }
       case "project":
         return {
           ...this.rows(plan.input),
