@@ -8,7 +8,6 @@ import { cast, convert, JSON_TEXT } from "../plan/functions/cast.ts";
 import { TO_MILLIS } from "../plan/functions/clock.ts";
 import { primitive } from "../plan/functions/entry.ts";
 import { coalesce, IS_NULL, when } from "../plan/functions/logic.ts";
-import { CONCAT } from "../plan/functions/operators.ts";
 import { isoText } from "../plan/functions/time.ts";
 import { computed, type Plan, project } from "../plan/plan.ts";
 import type { Zone } from "../plan/time.ts";
@@ -31,7 +30,7 @@ export interface ValueStyle {
 
 const JOIN_PIECES = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
 const IS_FINITE = primitive("is_finite", BOOLEAN, "isfinite($0)");
-const IS_PLAIN = primitive("is_plain", BOOLEAN, "(abs($0) >= 0.001 AND abs($0) < 1e7)");
+const IS_PLAIN = primitive("is_plain", BOOLEAN, "(abs($0) BETWEEN 1e-3 AND 9999999.999999998e0)");
 const CSV_FIELD = primitive(
   "csv_field",
   VARCHAR,
@@ -60,7 +59,7 @@ function jsonPieces(value: Column, style: ValueStyle): Expr[] {
     return [quoteOr("null"), plain, quoteOr("")];
   }
   if (isFloating(type))
-    return orNull(numberText(value, when(call(IS_FINITE, value), plain, call(CONCAT, text('"'), plain, text('"')))));
+    return orNull(numberText(value, when(call(IS_FINITE, value), plain, call(JSON_TEXT, call(JSON_TEXT, value)))));
   const isJson =
     isNumeric(type) || isTime(type) || type.kind === "boolean" || (type.kind === "array" && !style.stringifyArrays);
   return orNull(isJson ? plain : call(JSON_TEXT, plain));

@@ -53,18 +53,18 @@ const TEXT_TO_INTEGER = primitive(
   { cost: 12 },
 );
 
-// Java's form: plain from 0.001 up to 10^7, else as 1.0E10. DuckDB finds the same shortest digits.
-const shortest = "CAST(abs($0) AS VARCHAR)";
-const digits = `trim(replace(split_part(${shortest}, 'e', 1), '.', ''), '0')`;
-const exponent = `CASE WHEN contains(${shortest}, 'e') THEN CAST(split_part(${shortest}, 'e', 2) AS INTEGER)
-  WHEN abs($0) >= 1 THEN strpos(${shortest}, '.') - 2 ELSE 1 - strlen(regexp_extract(${shortest}, '^[0.]+')) END`;
+// Java's form: plain from 0.001 up to 10^7, else as 1.0E10. DuckDB finds the same shortest digits. Every call in
+// this adds to the start of each query that returns a double, so there are as few as can be.
+const shortest = "CAST($0 AS VARCHAR)";
+const digits = `replace(replace(${shortest}, '.', ''), 'e', '0e') || '0'`;
+const mantissa = String.raw`regexp_replace(${digits}, '^(-?)0*(\d)(\d+?)0*(e.*)?$', '\1\2.\3E')`;
+const scientific = `CASE WHEN contains(${shortest}, 'e') THEN ${shortest} ELSE printf('%.16e', ${shortest}::DOUBLE) END`;
 const FLOATING_TO_TEXT = primitive(
   "text",
   VARCHAR,
-  oneLine(`CASE WHEN (abs($0) >= 0.001 AND abs($0) < 1e7) OR $0 = 0 THEN CAST($0 AS VARCHAR)
-    WHEN isnan($0) THEN 'NaN' WHEN isinf($0) THEN if($0 > 0, 'Infinity', '-Infinity')
-    ELSE if($0 < 0, '-', '') || regexp_replace(regexp_replace(${digits}, '^.$', '\\00'), '^.', '\\0.')
-    || 'E' || ${exponent} END`),
+  oneLine(`CASE WHEN abs($0) BETWEEN 1e-3 AND 9999999.999999998e0 OR $0 = 0 THEN ${shortest}
+    WHEN isfinite($0) THEN concat(${mantissa}, string_split(${scientific}, 'e')[2]::INTEGER)
+    ELSE CAST(to_json($0) AS VARCHAR) END`),
   { cost: 40 },
 );
 
