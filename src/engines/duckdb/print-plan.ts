@@ -8,6 +8,7 @@ import { fenceFor } from "./fence.ts";
 import { printAggregateCall, printExpr, printOrderBy, printWindowCall, type Surroundings } from "./print-expr.ts";
 import { printSource } from "./print-source.ts";
 import { quoteName, quoteType } from "./quote.ts";
+import { safeSortKeys } from "./sort-keys.ts";
 
 /** A SELECT that is still open: a parent adds to it while that keeps the meaning, and otherwise nests it. */
 interface Block {
@@ -93,7 +94,7 @@ class Printer implements Surroundings {
         return { from: this.nest({ ...this.rows(plan.input), values }, plan) };
       }
       case "sort":
-        return { ...this.rows(plan.input), tail: printOrderBy(plan.keys, this) };
+        return { ...this.rows(plan.input), tail: printOrderBy(safeSortKeys(plan), this) };
       case "limit": {
         const input = plan.input.kind === "sort" ? this.block(plan.input) : this.stoppable(plan.input);
         const count = plan.count === undefined ? "" : ` LIMIT ${plan.count}`;
