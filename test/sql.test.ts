@@ -2,10 +2,13 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { type MysqlText, mysqlText } from "./support/mysql-text.ts";
 import { type TestServer, testServer } from "./support/server.ts";
 
 const root = join(import.meta.dirname, "sql");
 const isRecording = Boolean(process.env.RECORD);
+const isOrdered = (sql: string) => /ORDER BY(?:[^()]|\([^()]*\))*$/i.test(sql);
+const isQuery = (sql: string) => /^(SELECT|WITH|\()/i.test(sql);
 
 function parseCase(block: string) {
   const [head = "", expected] = block.split(/^----$\n?/m);
@@ -16,7 +19,7 @@ function parseCase(block: string) {
     head,
     expected: expected?.trimEnd(),
     sql: lines
-      .filter((line) => !/^(#|(context|fires|skips|lookup) )/.test(line))
+      .filter((line) => !/^(#|(context|dialect|fires|skips|lookup) )/.test(line))
       .join("\n")
       .trim(),
     context: Object.assign({}, ...directive("context").map((json) => JSON.parse(json))),
@@ -30,10 +33,41 @@ function parseCase(block: string) {
 async function answer(server: TestServer, sql: string, context: object) {
   try {
     const rows = (await server.text(sql, { resultFormat: "arrayLines", context })).trimEnd().split("\n");
-    return (/ORDER BY(?:[^()]|\([^()]*\))*$/i.test(sql) ? rows : rows.sort()).join("\n");
+    return (isOrdered(sql) ? rows : rows.sort()).join("\n");
   } catch (error) {
     return `error: ${error.message}`;
   }
+}
+
+async function mysqlAnswer(client: MysqlText, sql: string, context = {}) {
+  try {
+    const lines = await client.lines(sql, context);
+    return (isOrdered(sql) || !isQuery(sql) ? lines : lines.sort()).join("\n");
+  } catch (error) {
+    return `error: ${error.message}`;
+  }
+}
+
+async function runMysqlCase(server: TestServer, client: MysqlText, block: string, place: string) {
+  const { head, sql, context, expected, fires, skips } = parseCase(block);
+  if (expected === undefined) {
+    if (sql) await client.lines(sql, context).catch((error) => expect.fail(`${place}: ${error.message}`));
+    await server.settled();
+    return block;
+  }
+  const actual = await mysqlAnswer(client, sql, context);
+  if (!isRecording) expect.soft(actual, `${place}\n${sql}`).toBe(expected);
+  for (const optimize of isQuery(sql) ? [false, "force"] : []) {
+    const other = await mysqlAnswer(client, sql, { ...context, optimize });
+    expect.soft(other, `${place}, with optimize = ${optimize}\n${sql}`).toBe(actual);
+  }
+  if (fires.length + skips.length > 0) {
+    const lines = await client.lines(`EXPLAIN ${sql}`, { optimize: "force", ...context });
+    const rules = lines.find((line) => line.startsWith("Rules: "))?.split(/[:,] /);
+    for (const rule of fires) expect.soft(rules, place).toContain(rule);
+    for (const rule of skips) expect.soft(rules, place).not.toContain(rule);
+  }
+  return `${head}----\n${actual}`.trimEnd();
 }
 
 async function runCase(server: TestServer, block: string, place: string) {
@@ -70,8 +104,14 @@ for (const file of readdirSync(root, { recursive: true, encoding: "utf8" }).filt
     const server = await testServer();
     const recorded = [];
     let line = 1;
+    let dialect = "druid";
+    const client = mysqlText(server);
     for (const block of readFileSync(join(root, file), "utf8").trimEnd().split("\n\n")) {
-      recorded.push(await runCase(server, block, `${file}:${line}`));
+      const place = `${file}:${line}`;
+      dialect = /^dialect (\w+)$/m.exec(block)?.[1] ?? dialect;
+      recorded.push(
+        await (dialect === "mysql" ? runMysqlCase(server, client, block, place) : runCase(server, block, place)),
+      );
       line += block.split("\n").length + 1;
     }
     if (isRecording) writeFileSync(join(root, file), `${recorded.join("\n\n")}\n`);

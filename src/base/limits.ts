@@ -22,4 +22,11 @@ export const limits = {
   keptTasks: 10_000,
   /** Past this many, a statement's pages hold more rows than `rowsPerPage`. */
   resultPages: 100_000,
+  mysqlConnections: 1000,
+  /** One command of a MySQL client, with its parameters. */
+  mysqlCommandBytes: 64 * 2 ** 20,
+  /** Open prepared statements of one connection. */
+  preparedStatements: 16_000,
+  /** Of one statement. */
+  keptWarnings: 1024,
 } as const;

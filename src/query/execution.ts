@@ -7,18 +7,22 @@ import { type Optimized, optimize } from "../optimizer/optimize.ts";
 import { Scope } from "../plan/bind/scope.ts";
 import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
-import type { Relation } from "../plan/relation.ts";
+import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
-import { druid } from "../sql/dialect.ts";
+import { type Dialect, druid } from "../sql/dialect.ts";
 import { parse } from "../sql/parse.ts";
 import type { Script, Statement, TableFunction } from "../sql/syntax.ts";
 import type { Snapshot, Storage } from "../storage/storage.ts";
+import type { Connection } from "./connection.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
 import { readSettings, type Settings } from "./settings.ts";
+import { Variables } from "./variables.ts";
 
 export interface QueryRequest {
   readonly sql: string;
+  /** Gives the statement its dialect, database and variables. Without one, the dialect is Druid's. */
+  readonly connection?: Connection;
   readonly context?: Readonly<Record<string, unknown>>;
   readonly parameters?: readonly Parameter[];
   /** Takes the place of the environment's, to give the statement an upload as its EXTERN. */
@@ -46,20 +50,37 @@ export class Execution {
   readonly id: string;
   readonly statement: Statement;
   readonly settings: Settings;
+  readonly dialect: Dialect;
+  /** Where a table without a schema is looked for. */
+  readonly database: string;
+  /** Those of the connection, and of the statement's SET_VAR hints. */
+  variables: Variables;
   private readonly script: Script;
   private readonly aborter = new AbortController();
   private readonly inputs = new Map<TableFunction, ExternalInput>();
   private timer: NodeJS.Timeout | undefined;
-  private held: { readonly session: Session; snapshot?: Snapshot } | undefined;
+  private held: { readonly session: Session; snapshot?: Snapshot; scope?: Scope } | undefined;
 
   constructor(
-    private readonly environment: Environment,
+    readonly environment: Environment,
     readonly request: QueryRequest,
   ) {
-    this.script = parse(request.sql, druid);
+    const { connection } = request;
+    this.dialect = connection?.dialect ?? druid;
+    this.database = connection?.database ?? DEFAULT_SCHEMA;
+    this.variables = connection?.variables ?? new Variables();
+    this.script = parse(request.sql, this.dialect);
     this.statement = this.script.statement;
-    const set = this.script.settings.map(({ key, value }) => [key, value.form === "null" ? null : value.text]);
-    this.settings = readSettings({ ...request.context, ...Object.fromEntries(set) });
+    const set = this.script.settings.map(({ key, value }) => [key, value.form === "null" ? null : value.text] as const);
+    if (connection) {
+      connection.warnings = [];
+      for (const [name, value] of set) this.setVariable(name, value);
+    }
+    this.settings = readSettings(
+      connection
+        ? { ...this.variables.context(), ...request.context }
+        : { ...request.context, ...Object.fromEntries(set) },
+    );
     this.id = this.settings.sqlQueryId ?? randomUUID();
     const { timeout } = this.settings;
     if (timeout > 0 && timeout <= LONGEST_TIMEOUT_MS) {
@@ -75,6 +96,17 @@ export class Execution {
 
   cancel(reason: MortiseError): void {
     this.aborter.abort(reason);
+  }
+
+  /** For SHOW WARNINGS. `code` is as in `ErrorDetails`. */
+  warn(message: string, code?: string): void {
+    this.request.connection?.warn({ message, code });
+  }
+
+  /** Sets a variable for the rest of this statement. Without a value, it goes back to its default. */
+  setVariable(name: string, value: string | null | undefined): void {
+    if (this.variables.get(name) !== undefined) this.variables = this.variables.with(name, value);
+    else this.warn(`The variable '${name}' is unknown, and has no effect`, "UnknownVariable");
   }
 
   /** From 0 to 1, once the session tracks it. */
@@ -102,10 +134,15 @@ export class Execution {
     this.held.snapshot = snapshot;
     const { zone, now } = this.settings;
     const parameters = (this.request.parameters ?? []).map((parameter, index) => bindParameter(parameter, index, zone));
-    return {
-      session,
-      scope: new Scope({ dialect: druid, catalog: catalogOf(schemas, snapshot), inputs, parameters, zone, now }),
-    };
+    const { dialect } = this;
+    const scope = new Scope({ dialect, catalog: catalogOf(schemas, snapshot), inputs, parameters, zone, now });
+    this.held.scope = scope;
+    return { session, scope };
+  }
+
+  /** What the latest `resolve` gave, after a first one if need be. */
+  async pinned(): Promise<Pinned> {
+    return this.held?.scope ? { session: this.held.session, scope: this.held.scope } : this.resolve();
   }
 
   /** Fetches the external inputs, then optimizes a bound plan and lowers it. */

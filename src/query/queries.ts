@@ -7,22 +7,40 @@ import type { BoundQuery, Scope } from "../plan/bind/scope.ts";
 import { integer, text } from "../plan/expr.ts";
 import { DEFAULT_SCHEMA } from "../plan/relation.ts";
 import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
+import { despiteHotDamage } from "../storage/hot/hot-database.ts";
 import type { Task, TaskDescription, Tasks, Work } from "../tasks/tasks.ts";
 import { type Body, bodyOf } from "./body.ts";
+import { Connections } from "./connection.ts";
 import { constantRows } from "./constant-rows.ts";
 import { encodeRows, type ResultFormat } from "./encode.ts";
 import { type Environment, Execution, type Pinned, type QueryRequest } from "./execution.ts";
 import { explain } from "./explain.ts";
 import { ingest } from "./ingest.ts";
+import { type Done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
 import type { Results } from "./results.ts";
+import type { Settings } from "./settings.ts";
 
 export interface Answer {
   readonly id: string;
   readonly body: Body;
+  /** For a statement that gives no rows. Its body is empty. */
+  readonly done?: Done;
 }
 
+/** Has the engine compute the rows, and gives them in a protocol's form. */
+export type Encoder = (rows: Rows, settings: Settings) => AsyncGenerator<Buffer>;
+
 export class Queries {
+  readonly connections = new Connections();
   private readonly running = new Set<Execution>();
+  private readonly handlers: HandlersOf<Statement> = {
+    query: async (statement, execution) =>
+      rowsOf(bindSelect(statement, execution, (await execution.resolve()).scope), execution),
+    explain: async (statement, execution) =>
+      rowsOf(await explain(statement, execution, await execution.resolve()), execution),
+    ingestion: (statement, execution) => this.change(statement, execution),
+    drop: (statement, execution) => this.change(statement, execution),
+  };
 
   constructor(
     private readonly environment: Environment,
@@ -30,11 +48,25 @@ export class Queries {
     readonly results: Results,
   ) {}
 
-  /** Runs any statement and answers with its rows. Aborting `abandoned` stops it. */
-  async run(request: QueryRequest, format: ResultFormat, abandoned?: AbortSignal): Promise<Answer> {
-    const execution = new Execution(this.environment, request);
-    abandoned?.addEventListener("abort", () => execution.cancel(new MortiseError("CANCELED", "The client went away")));
-    return { id: execution.id, body: await bodyOf(this.answer(execution, format), execution.signal) };
+  /** Runs any statement. Aborting `abandoned` stops it. */
+  execute(request: QueryRequest, encode: Encoder, abandoned?: AbortSignal): Promise<Answer> {
+    return despiteHotDamage(async () => {
+      const execution = new Execution(this.environment, request);
+      let done: Done | undefined;
+      const chunks = this.answer(execution, abandoned, async function* (outcome) {
+        if (outcome.kind === "done") done = outcome;
+        else yield* encode(outcome, execution.settings);
+      });
+      const body = await bodyOf(chunks, execution.signal);
+      return { id: execution.id, body, done };
+    });
+  }
+
+  /** Runs any statement, and answers in one of Druid's formats. */
+  run(request: QueryRequest, format: ResultFormat, abandoned?: AbortSignal): Promise<Answer> {
+    const encode: Encoder = ({ session, plan, columns }, { zone, sqlStringifyArrays: stringifyArrays }) =>
+      encodeRows(session, plan, columns, format, { zone, timesAsMillis: false, stringifyArrays });
+    return this.execute(request, encode, abandoned);
   }
 
   /** Starts a SELECT, INSERT or REPLACE as a task. A fault in the SQL is thrown here, and any later one fails the task. */
@@ -62,28 +94,25 @@ export class Queries {
     for (const execution of this.running) execution.cancel(new MortiseError("CANCELED", "The server was stopped"));
   }
 
-  private async *answer(execution: Execution, format: ResultFormat): AsyncGenerator<Buffer> {
+  private async *answer(
+    execution: Execution,
+    abandoned: AbortSignal | undefined,
+    encode: (outcome: Outcome) => AsyncGenerator<Buffer>,
+  ): AsyncGenerator<Buffer> {
+    const { statement, request } = execution;
+    const abandon = (): void => execution.cancel(new MortiseError("CANCELED", "The client went away"));
+    abandoned?.addEventListener("abort", abandon);
     this.running.add(execution);
+    request.connection?.setRunning(execution);
     try {
-      const { statement, settings } = execution;
-      const outcome =
-        statement.kind === "ingestion" || statement.kind === "drop"
-          ? await this.change(statement, execution)
-          : undefined;
-      const pinned = await execution.resolve();
-      let rows = outcome;
-      if (statement.kind === "explain") rows = await explain(statement, execution, pinned);
-      if (statement.kind === "query") {
-        const bound = bindSelect(statement, execution, pinned.scope);
-        rows = { plan: (await execution.prepare(bound.plan)).lowered, columns: bound.columns };
-      }
-      const { plan, columns } = present(rows);
-      const style = { zone: settings.zone, timesAsMillis: false, stringifyArrays: settings.sqlStringifyArrays };
-      yield* encodeRows(pinned.session, plan, columns, format, style);
+      const handle = this.handlers[statement.kind] as Handler<Statement>;
+      yield* encode(await handle(statement, execution));
     } catch (error) {
       throw await execution.causeOf(error);
     } finally {
+      abandoned?.removeEventListener("abort", abandon);
       this.running.delete(execution);
+      request.connection?.setRunning(undefined);
       await execution.close();
     }
   }
@@ -92,19 +121,20 @@ export class Queries {
   private async change(
     statement: Extract<Statement, { kind: "ingestion" | "drop" }>,
     execution: Execution,
-  ): Promise<BoundQuery> {
+  ): Promise<Rows> {
     const { storage } = this.environment;
     const name = targetName(statement.table);
     if (statement.kind === "drop") {
       const dropped = await storage.writes.drop({ schema: DEFAULT_SCHEMA, name });
-      if (dropped || statement.ifExists) return constantRows(["dropped"], dropped ? [[text(name)]] : []);
+      if (dropped || statement.ifExists)
+        return rowsOf(constantRows(["dropped"], dropped ? [[text(name)]] : []), execution);
       const known = storage.tables(DEFAULT_SCHEMA).map((table) => table.name);
       throw invalidInput(`Object '${name}' not found${suggestion(name, known)}`, statement.table.at);
     }
     const { id } = this.startIngestion(statement, execution, await execution.resolve());
     const { result, error } = present(await this.tasks.ended(id));
     if (error) throw new MortiseError(error.category, error.message, { code: error.code });
-    return constantRows(["table", "rows"], [[text(name), integer(result?.rows ?? 0)]]);
+    return rowsOf(constantRows(["table", "rows"], [[text(name), integer(result?.rows ?? 0)]]), execution);
   }
 
   private startIngestion(statement: Ingestion, execution: Execution, pinned: Pinned): Task {

@@ -11,6 +11,7 @@ const count = z.preprocess(
   (given) => (typeof given !== "object" && /^\d+$/.test(`${given}`) ? Math.min(Number(given), 2 ** 53 - 1) : given),
   z.number({ error: "expected a number" }).int().nonnegative(),
 );
+const share = z.coerce.number().min(0).max(1);
 
 const contextSchema = z.object({
   sqlQueryId: z
@@ -27,9 +28,30 @@ const contextSchema = z.object({
   failOnEmptyInsert: flag.default(false),
   optimize: z.literal("force").or(flag).default(true),
   engine: z.enum(["embedded", "native", "msq-task", "msq-dart"], { error: "the only engine is 'embedded'" }).optional(),
+  enable_optimize_skew_join_v1: flag.default(true),
+  enable_optimize_skew_join_v2: flag.default(false),
+  enable_stats_to_optimize_skew_join: flag.default(true),
+  skew_join_use_mcv_count: count.default(5),
+  skew_join_data_skew_threshold: share.default(0.2),
+  skew_join_mcv_single_threshold: share.default(0.1),
+  skew_join_mcv_min_input_rows: count.default(10_000_000),
 });
 
+export interface SkewSettings {
+  /** Off, no join is split, whatever its hint says. */
+  readonly enabled: boolean;
+  /** Statistics may split a join that has no hint. */
+  readonly detects: boolean;
+  /** How many of the most common values are considered. */
+  readonly candidates: number;
+  /** The share of rows that hot values must hold together, and each alone. */
+  readonly totalShare: number;
+  readonly singleShare: number;
+  readonly leastRows: number;
+}
+
 export interface Settings extends z.output<typeof contextSchema> {
+  readonly skew: SkewSettings;
   readonly zone: Zone;
   /** In milliseconds. */
   readonly now: number;
@@ -41,5 +63,13 @@ export function readSettings(context: Readonly<Record<string, unknown>>): Settin
   const { sqlTimeZone, sqlCurrentTimestamp } = settings;
   const now = sqlCurrentTimestamp === undefined ? Date.now() : parseInstant(sqlCurrentTimestamp, UTC);
   if (now === undefined) throw invalidInput(`sqlCurrentTimestamp is not an ISO 8601 time: '${sqlCurrentTimestamp}'`);
-  return { ...settings, zone: sqlTimeZone === undefined ? UTC : parseZone(sqlTimeZone), now };
+  const skew = {
+    enabled: settings.enable_optimize_skew_join_v1 || settings.enable_optimize_skew_join_v2,
+    detects: settings.enable_stats_to_optimize_skew_join,
+    candidates: settings.skew_join_use_mcv_count,
+    totalShare: settings.skew_join_data_skew_threshold,
+    singleShare: settings.skew_join_mcv_single_threshold,
+    leastRows: settings.skew_join_mcv_min_input_rows,
+  };
+  return { ...settings, skew, zone: sqlTimeZone === undefined ? UTC : parseZone(sqlTimeZone), now };
 }

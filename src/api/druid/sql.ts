@@ -2,7 +2,6 @@
 import type { FastifyInstance } from "fastify";
 import { type MortiseError, notFound } from "../../base/errors.ts";
 import { forUser } from "../../base/log.ts";
-import { despiteHotDamage } from "../../storage/hot/hot-database.ts";
 import type { Services } from "../services.ts";
 import { readSqlRequest, sendRows } from "./request.ts";
 
@@ -23,7 +22,7 @@ export function sqlRoutes(app: FastifyInstance, { queries }: Services): void {
     const { request, format } = readSqlRequest(given);
     const abandoned = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || abandoned.abort());
-    const { id, body } = await despiteHotDamage(() => queries.run(request, format, abandoned.signal));
+    const { id, body } = await queries.run(request, format, abandoned.signal);
     lateFailures.delete(id);
     if (!Buffer.isBuffer(body)) body.once("error", (error) => abandoned.signal.aborted || remember(id, error));
     return sendRows(reply.header("X-Druid-SQL-Query-Id", id), format, body);

@@ -1,0 +1,39 @@
+// Values as MySQL writes them.
+import type { NamedColumn } from "../plan/bind/scope.ts";
+import { call, type Expr } from "../plan/expr.ts";
+import { convert } from "../plan/functions/cast.ts";
+import { toLocal } from "../plan/functions/clock.ts";
+import { primitive } from "../plan/functions/entry.ts";
+import { computed, project } from "../plan/plan.ts";
+import type { Zone } from "../plan/time.ts";
+import { BIGINT, isFloating, VARCHAR } from "../plan/types.ts";
+import type { Rows } from "./outcome.ts";
+
+const ENGINE_TEXT = primitive("text", VARCHAR, "CAST($0 AS VARCHAR)");
+const WITHOUT_EMPTY_FRACTION = primitive("trim_fraction", VARCHAR, "if(suffix($0, '.0'), $0[:-3], $0)");
+/** The engine drops a fraction's trailing zeros, and some drivers would read ".5" as five microseconds. */
+const WITH_WHOLE_FRACTION = primitive("pad_fraction", VARCHAR, "if(strlen($0) > 19, rpad($0, 26, '0'), $0)");
+
+function engineText(value: Expr, zone: Zone): Expr {
+  if (value.type.kind === "boolean") return convert(convert(value, BIGINT), VARCHAR);
+  if (value.type.kind === "timestamp") return call(ENGINE_TEXT, toLocal(value, zone));
+  return isFloating(value.type) || value.type.kind === "date" ? call(ENGINE_TEXT, value) : convert(value, VARCHAR);
+}
+
+/** The same rows, with each value as its text. */
+export function asMysqlText(rows: Rows, zone: Zone): Rows {
+  // Two steps, since the second names its argument several times, and each would be computed again.
+  const steps = rows.columns.map(({ name, column }) => {
+    const raw = computed(name, engineText(column, zone));
+    const tidy = isFloating(column.type)
+      ? call(WITHOUT_EMPTY_FRACTION, raw.column)
+      : column.type.kind === "timestamp"
+        ? call(WITH_WHOLE_FRACTION, raw.column)
+        : raw.column;
+    return { name, raw, tidy: computed(name, tidy) };
+  });
+  const raws = steps.map(({ raw }) => raw);
+  const tidied = steps.map(({ tidy }) => tidy);
+  const columns = steps.map(({ name, tidy }): NamedColumn => ({ name, column: tidy.column }));
+  return { ...rows, plan: project(project(rows.plan, raws), tidied), columns };
+}

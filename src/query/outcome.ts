@@ -1,0 +1,40 @@
+// What a statement comes to, before any protocol has encoded it.
+import type { Session } from "../engines/duckdb/session.ts";
+import type { BoundQuery, NamedColumn } from "../plan/bind/scope.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Execution } from "./execution.ts";
+
+/** Rows that the engine has yet to compute. */
+export interface Rows {
+  readonly kind: "rows";
+  readonly session: Session;
+  /** Lowered. */
+  readonly plan: Plan;
+  readonly columns: readonly NamedColumn[];
+}
+
+export interface Done {
+  readonly kind: "done";
+  readonly affectedRows: number;
+  /** A line for the user, such as "Records: 3  Warnings: 0". */
+  readonly info?: string;
+}
+
+export type Outcome = Rows | Done;
+
+export type Handler<Statement> = (statement: Statement, execution: Execution) => Promise<Outcome>;
+
+/** A handler for each kind of these statements. */
+export type HandlersOf<Statement extends { readonly kind: string }> = {
+  readonly [Kind in Statement["kind"]]: Handler<Statement & { readonly kind: Kind }>;
+};
+
+export function done(affectedRows = 0, info?: string): Done {
+  return { kind: "done", affectedRows, info };
+}
+
+/** The rows of a plan that was bound under the execution's latest `resolve`, or that reads no table. */
+export async function rowsOf({ plan, columns }: BoundQuery, execution: Execution): Promise<Rows> {
+  const { session } = await execution.pinned();
+  return { kind: "rows", session, plan: (await execution.prepare(plan)).lowered, columns };
+}
