@@ -50,6 +50,8 @@ export interface Relation {
   readonly name: string;
   readonly columns: readonly RelationColumn[];
   readonly estimatedRows: number;
+  /** Places in `columns`: no two rows are alike in all of them. NULL counts as a value. */
+  readonly key?: readonly number[];
   /** Estimates how many different combinations of values these columns hold. */
   jointDistinct?(indexes: readonly number[]): number | undefined;
   /** A lowered plan that yields `columns`. It may leave out rows for which `wanted` is not true. */

@@ -11,7 +11,8 @@ export interface SchemaProvider {
   relation(name: string, snapshot: Snapshot, catalog: Catalog): Relation | undefined;
 }
 
-export function catalogOf(providers: readonly SchemaProvider[], snapshot: Snapshot): Catalog {
+export function catalogOf(fixed: readonly SchemaProvider[], snapshot: Snapshot): Catalog {
+  const providers = [...fixed, ...snapshot.databases.map(storedSchema)];
   const providerOf = (schema: string): SchemaProvider | undefined => providers.find(({ name }) => name === schema);
   const known = new Map<string, Relation | undefined>();
   const catalog: Catalog = {

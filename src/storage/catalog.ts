@@ -1,11 +1,10 @@
 // Tables and segments as rows of the catalog, and the current version of them all in memory.
 import { groupBy } from "../base/collections.ts";
-import { invalidInput } from "../base/errors.ts";
-import { commonType, type SqlType, typeName } from "../plan/types.ts";
 import type { Database } from "./database.ts";
 import {
   type DeleteFile,
   type Field,
+  filesOf,
   inScanOrder,
   type Segment,
   type SegmentFile,
@@ -15,68 +14,82 @@ import {
   tableKey,
 } from "./table.ts";
 
-/** A durable file that no table refers to yet. Its fields are in the order of the change's columns. */
+/** A durable file that no table refers to yet. Its fields are in the order of the table's columns. */
 export interface NewSegment extends SegmentFile {
   readonly fields: readonly (Field | undefined)[];
 }
 
-export interface Change extends TableName {
-  /** The columns of the new segments. They join the table's by name, or take their place if `replacesAll`. */
-  readonly columns: readonly { readonly name: string; readonly type: SqlType }[];
-  readonly replacesAll: boolean;
-  readonly added: readonly NewSegment[];
-  readonly removed: readonly Segment[];
-  readonly deletes: ReadonlyMap<Segment, DeleteFile>;
-  readonly properties?: Table["properties"];
+/** A column that has no id yet gets one when it is committed. */
+export type NewColumn = Omit<StoredColumn, "id"> & { readonly id?: number };
+
+/** A table without its rows. */
+export type Description = Omit<Table, "id" | "segments" | "columns"> & { readonly columns: readonly NewColumn[] };
+
+export interface Change {
+  /** The version that changes. Without one, a table is created. */
+  readonly before?: Table;
+  /** Without one, the table is dropped. */
+  readonly after?: Description;
+  readonly added?: readonly NewSegment[];
+  readonly removed?: readonly Segment[];
+  /** All the delete files that these segments have from now on. */
+  readonly deletes?: ReadonlyMap<Segment, readonly DeleteFile[]>;
 }
 
 export class TableCatalog {
   /** A commit replaces the map, so whoever holds it has one version of every table. */
   tables: ReadonlyMap<string, Table>;
+  /** The schemas that CREATE DATABASE has made. */
+  databases: readonly string[];
   version: number;
 
   constructor(private readonly database: Database) {
     database.run("DELETE FROM segments WHERE removed IS NOT NULL");
     this.version = database.current("version");
     this.tables = new Map(this.load().map((table) => [tableKey(table), table]));
+    this.databases = this.loadDatabases();
   }
 
-  /** Commits a change and whatever `alongside` writes, together. Gives the segments that are no longer the table's. */
-  commit(change: Change, alongside?: () => void): readonly Segment[] {
-    const before = this.tables.get(tableKey(change));
-    const removed = change.replacesAll ? (before?.segments ?? []) : change.removed;
-    const [table, version] = this.database.transaction(() => {
+  /** Commits changes and whatever `alongside` writes, together. Gives the files that are no longer any table's. */
+  commit(changes: readonly Change[], alongside?: () => void): string[] {
+    const tables = new Map(this.tables);
+    const version = this.database.transaction(() => {
       const version = this.database.next("version");
-      const id = before?.id ?? this.database.next("table");
-      const columns = this.mergeColumns(change.replacesAll ? [] : (before?.columns ?? []), change.columns);
-      const properties = change.properties ?? before?.properties ?? {};
-      const { schema, name } = change;
-      const row = [id, schema, name, JSON.stringify(columns), JSON.stringify(properties)];
-      this.database.run("INSERT OR REPLACE INTO tables VALUES (?, ?, ?, ?, ?)", ...row);
-      this.retire(removed, version);
-      const gone = new Set(removed);
-      const remaining = (before?.segments ?? [])
-        .filter((segment) => !gone.has(segment))
-        .map((segment) => this.addDeleteFile(segment, change.deletes.get(segment), version));
-      const idOf = new Map(columns.map((column) => [column.name, column.id]));
-      const columnIds = change.columns.map((column) => idOf.get(column.name) as number);
-      const added = change.added.map((segment) => this.addSegment(segment, id, columnIds, version));
+      // Every old name goes first, so that two tables can exchange theirs.
+      for (const { before } of changes) {
+        if (!before) continue;
+        this.database.run("DELETE FROM tables WHERE id = ?", before.id);
+        tables.delete(tableKey(before));
+      }
+      for (const change of changes) {
+        for (const { id } of removedBy(change))
+          this.database.run("UPDATE segments SET removed = ? WHERE id = ?", version, id);
+        if (change.after) tables.set(tableKey(change.after), this.store(change, change.after, version));
+      }
       alongside?.();
-      return [{ id, schema, name, columns, properties, segments: inScanOrder([...remaining, ...added]) }, version];
-    });
-    this.tables = new Map(this.tables).set(tableKey(table), table);
-    this.version = version;
-    return removed;
-  }
-
-  drop(table: Table): void {
-    this.version = this.database.transaction(() => {
-      const version = this.database.next("version");
-      this.database.run("DELETE FROM tables WHERE id = ?", table.id);
-      this.retire(table.segments, version);
       return version;
     });
-    this.tables = new Map([...this.tables].filter(([, other]) => other !== table));
+    this.tables = tables;
+    this.version = version;
+    return changes.flatMap((change) => [
+      ...removedBy(change).flatMap(filesOf),
+      ...[...(change.deletes ?? [])].flatMap(([{ deletes }, kept]) =>
+        deletes.filter((file) => !kept.includes(file)).map(({ key }) => key),
+      ),
+    ]);
+  }
+
+  createDatabase(name: string): void {
+    this.database.run("INSERT INTO databases VALUES (?)", name);
+    this.databases = this.loadDatabases();
+  }
+
+  /** Its tables go with it. Gives their files. */
+  dropDatabase(name: string): string[] {
+    const drops = [...this.tables.values()].filter(({ schema }) => schema === name).map((before) => ({ before }));
+    const files = this.commit(drops, () => this.database.run("DELETE FROM databases WHERE name = ?", name));
+    this.databases = this.loadDatabases();
+    return files;
   }
 
   /** Forgets the segments that were removed up to `version`, once their files are gone. */
@@ -84,24 +97,22 @@ export class TableCatalog {
     this.database.run("DELETE FROM segments WHERE removed <= ?", version);
   }
 
-  private retire(segments: readonly Segment[], version: number): void {
-    for (const { id } of segments) this.database.run("UPDATE segments SET removed = ? WHERE id = ?", version, id);
-  }
-
-  /** A column that arrives with another type widens to one that holds both. Segments keep what they were given. */
-  private mergeColumns(existing: readonly StoredColumn[], arriving: Change["columns"]): StoredColumn[] {
-    const columns = new Map(existing.map((column) => [column.name, column]));
-    for (const { name, type } of arriving) {
-      const known = columns.get(name);
-      const merged = known ? commonType(known.type, type) : type;
-      if (!merged) {
-        throw invalidInput(
-          `Column '${name}' is ${typeName(known?.type ?? type)} in the table, which cannot hold ${typeName(type)}`,
-        );
-      }
-      columns.set(name, { id: known?.id ?? this.database.next("column"), name, type: merged });
-    }
-    return [...columns.values()];
+  private store({ before, added = [], removed, deletes }: Change, after: Description, version: number): Table {
+    const { schema, name, properties, declared, view } = after;
+    const id = before?.id ?? this.database.next("table");
+    const columns =
+      after.columns === before?.columns
+        ? before.columns
+        : after.columns.map((column) => ({ ...column, id: column.id ?? this.database.next("column") }));
+    const content = { columns, properties, declared, view };
+    this.database.run("INSERT INTO tables VALUES (?, ?, ?, ?)", id, schema, name, JSON.stringify(content));
+    const gone = new Set(removed);
+    const remaining = (before?.segments ?? [])
+      .filter((segment) => !gone.has(segment))
+      .map((segment) => this.setDeleteFiles(segment, deletes?.get(segment), version));
+    const columnIds = columns.map((column) => column.id);
+    const fresh = added.map((segment) => this.addSegment(segment, id, columnIds, version));
+    return { id, schema, name, ...content, segments: inScanOrder([...remaining, ...fresh]) };
   }
 
   private addSegment(segment: NewSegment, tableId: number, columnIds: readonly number[], version: number): Segment {
@@ -114,10 +125,17 @@ export class TableCatalog {
     return { ...content, id, added: version, deletes: [] };
   }
 
-  private addDeleteFile(segment: Segment, file: DeleteFile | undefined, version: number): Segment {
-    if (!file) return segment;
-    this.database.run("INSERT INTO delete_files VALUES (?, ?, ?, ?)", file.key, segment.id, version, file.rows);
-    return { ...segment, deletes: [...segment.deletes, file] };
+  private setDeleteFiles(segment: Segment, files: readonly DeleteFile[] | undefined, version: number): Segment {
+    if (!files) return segment;
+    for (const { key } of segment.deletes.filter((file) => !files.includes(file)))
+      this.database.run("DELETE FROM delete_files WHERE key = ?", key);
+    for (const { key, rows } of files.filter((file) => !segment.deletes.includes(file)))
+      this.database.run("INSERT INTO delete_files VALUES (?, ?, ?, ?)", key, segment.id, version, rows);
+    return { ...segment, deletes: files };
+  }
+
+  private loadDatabases(): string[] {
+    return this.database.all<{ name: string }>("SELECT name FROM databases ORDER BY name").map(({ name }) => name);
   }
 
   private load(): Table[] {
@@ -129,11 +147,10 @@ export class TableCatalog {
     );
     const segments = groupBy(segmentRows, (row) => row.table_id);
     return database
-      .all<TableName & { id: number; columns: string; properties: string }>("SELECT * FROM tables")
-      .map((row) => ({
+      .all<TableName & { id: number; content: string }>("SELECT * FROM tables")
+      .map(({ content, ...row }) => ({
         ...row,
-        columns: JSON.parse(row.columns),
-        properties: JSON.parse(row.properties),
+        ...JSON.parse(content),
         segments: inScanOrder(
           (segments.get(row.id) ?? []).map(({ id, added, content }) => ({
             ...JSON.parse(content),
@@ -144,4 +161,8 @@ export class TableCatalog {
         ),
       }));
   }
+}
+
+function removedBy({ before, after, removed = [] }: Change): readonly Segment[] {
+  return after ? removed : (before?.segments ?? []);
 }

@@ -7,9 +7,9 @@ import { MortiseError } from "../base/errors.ts";
 const migrations = [
   `CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
    INSERT INTO counters VALUES ('identity', abs(random() >> 12));
+   CREATE TABLE databases (name TEXT PRIMARY KEY);
    CREATE TABLE tables (
-     id INTEGER PRIMARY KEY, schema TEXT NOT NULL, name TEXT NOT NULL, columns TEXT NOT NULL, properties TEXT NOT NULL,
-     UNIQUE (schema, name));
+     id INTEGER PRIMARY KEY, schema TEXT NOT NULL, name TEXT NOT NULL, content TEXT NOT NULL, UNIQUE (schema, name));
    CREATE TABLE segments (
      id INTEGER PRIMARY KEY, table_id INTEGER NOT NULL, added INTEGER NOT NULL, removed INTEGER, content TEXT NOT NULL);
    CREATE TABLE delete_files (

@@ -5,16 +5,13 @@ import { liveRows, type Segment, type Table } from "./table.ts";
 
 const SMALL_ROWS = 1_000_000;
 const SEGMENTS_A_MERGE = 16;
-const MOST_DELETE_FILES = 8;
 
 /**
  * Segments of one partition and of like size, so that a row is rewritten only a few times as its table grows, and with
  * the same field types, so that a merge converts nothing. Or else one segment whose deleted rows have become a burden.
  */
 export function segmentsToMerge(table: Table): Segment[] | undefined {
-  const worn = table.segments.find(
-    (segment) => segment.deletes.length > MOST_DELETE_FILES || liveRows(segment) < segment.rows / 2,
-  );
+  const worn = table.segments.find((segment) => liveRows(segment) < segment.rows / 2);
   if (worn) return [worn];
   if (table.segments.length < SEGMENTS_A_MERGE) return undefined;
   const sizeOf = (segment: Segment): number => Math.floor(Math.log10(Math.max(100, liveRows(segment))) / 2);

@@ -27,6 +27,7 @@ export class ObjectStore {
 
   /** Moves finished files into the store and gives their keys. When it returns, they would survive a power cut. */
   async adopt(files: readonly string[]): Promise<string[]> {
+    if (files.length === 0) return [];
     const keys = files.map(() => `${randomUUID()}.parquet`);
     try {
       for (const [index, key] of keys.entries()) await rename(files[index] as string, this.path(key));

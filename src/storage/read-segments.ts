@@ -1,10 +1,11 @@
 // Segments as a lowered plan: their fields as the table's columns, less the rows that delete files name.
 import { groupBy } from "../base/collections.ts";
-import { type Column, call, type Expr, integer, newColumn, nullOf } from "../plan/expr.ts";
+import { type Column, call, callWith, type Expr, integer, newColumn, nullOf, text } from "../plan/expr.ts";
+import { WIDEN } from "../plan/functions/cast.ts";
 import { widen } from "../plan/functions/coerce.ts";
 import { primitive } from "../plan/functions/entry.ts";
 import { equal } from "../plan/functions/logic.ts";
-import { type Branch, computed, join, type Plan, project, unionAll } from "../plan/plan.ts";
+import { type Branch, computed, join, type Plan, project, type Read, unionAll } from "../plan/plan.ts";
 import { parquetFields } from "../plan/relation.ts";
 import { UTC } from "../plan/time.ts";
 import { BIGINT, typeName } from "../plan/types.ts";
@@ -35,6 +36,19 @@ export function readSegments(store: ObjectStore, segments: readonly Segment[], w
   );
 }
 
+/** Live rows, by their segment's id and their position in it. */
+export interface Places {
+  readonly plan: Plan;
+  readonly segment: Column;
+  readonly position: Column;
+}
+
+export function readPlaces(store: ObjectStore, segments: readonly Segment[], wanted: readonly Wanted[]): Places {
+  const [segment, position] = [newColumn("segment", BIGINT), newColumn("position", BIGINT)];
+  const all: Wanted[] = [...wanted, { column: segment, value: "segment" }, { column: position, value: "position" }];
+  return { plan: readSegments(store, segments, all), segment, position };
+}
+
 function readAlike(store: ObjectStore, segments: readonly Segment[], wanted: readonly Wanted[]): Branch {
   const first = segments[0] as Segment;
   const fields = new Map<string, Column>();
@@ -47,13 +61,14 @@ function readAlike(store: ObjectStore, segments: readonly Segment[], wanted: rea
     if (value === "segment")
       return segments.length > 1 ? segmentId(segments, read(parquetFields.fileIndex)) : integer(first.id);
     const field = first.fields[value.id];
-    return field ? widen(read(field.name, field.type), column.type, UTC) : nullOf(column.type);
+    if (field) return widen(read(field.name, field.type), column.type, UTC);
+    return value.fill === undefined ? nullOf(column.type) : callWith(WIDEN, [text(value.fill)], column.type);
   };
   const items = wanted.map((each) => computed(each.column.name, exprFor(each)));
   const position = first.deletes.length > 0 ? read(parquetFields.position) : undefined;
+  const pathsOf = (files: readonly { key: string }[]): string[] => files.map(({ key }) => store.path(key));
   let rows = readFiles(
-    store,
-    segments,
+    pathsOf(segments),
     [...fields].map(([field, column]) => ({ field, column })),
   );
   if (position) {
@@ -61,7 +76,7 @@ function readAlike(store: ObjectStore, segments: readonly Segment[], wanted: rea
     rows = join(
       "anti",
       rows,
-      readFiles(store, first.deletes, [{ field: POSITION_FIELD, column: deleted }]),
+      readFiles(pathsOf(first.deletes), [{ field: POSITION_FIELD, column: deleted }]),
       equal(position, deleted),
     );
   }
@@ -75,10 +90,6 @@ function segmentId(segments: readonly Segment[], fileIndex: Column): Expr {
   );
 }
 
-function readFiles(
-  store: ObjectStore,
-  files: readonly { key: string }[],
-  columns: { field: string; column: Column }[],
-): Plan {
-  return { kind: "read", source: { kind: "parquet", files: files.map(({ key }) => store.path(key)) }, columns };
+export function readFiles(files: readonly string[], columns: Read["columns"]): Plan {
+  return { kind: "read", source: { kind: "parquet", files }, columns };
 }

@@ -9,6 +9,7 @@ import type { Session } from "../engines/duckdb/session.ts";
 import type { Relation } from "../plan/relation.ts";
 import { TableCatalog } from "./catalog.ts";
 import { Database } from "./database.ts";
+import { Edits } from "./edits.ts";
 import { HotCopy } from "./hot/hot-copy.ts";
 import { HotDatabase } from "./hot/hot-database.ts";
 import type { HotState } from "./hot/state.ts";
@@ -33,6 +34,7 @@ export interface Snapshot extends Lease {
 
 export class Storage {
   readonly writes: Writes;
+  readonly edits: Edits;
   readonly hot: HotCopy;
   private readonly catalog: TableCatalog;
   private readonly store: ObjectStore;
@@ -52,17 +54,11 @@ export class Storage {
     this.store = new ObjectStore(join(directory, "segments"));
     this.versions = new Versions(this.catalog, this.store);
     this.hot = new HotCopy(hotDatabase, this.store, () => this.versions.lease(), hotBytes);
-    this.writes = new Writes(
-      engine,
-      this.catalog,
-      this.store,
-      new SegmentWriter(this.store, scratch),
-      this.versions,
-      (table) => {
-        if (table) this.hot.use(table);
-        this.hot.worker.wake();
-      },
+    const writer = new SegmentWriter(this.store, scratch);
+    this.writes = new Writes(engine, this.catalog, this.store, writer, this.versions, (tables) =>
+      this.hot.written(tables),
     );
+    this.edits = new Edits(this.writes, this.store, writer, scratch);
     this.hot.worker.wake();
     this.writes.merger.wake();
   }
@@ -84,6 +80,11 @@ export class Storage {
 
   tables(schema: string): Table[] {
     return [...this.catalog.tables.values()].filter((table) => table.schema === schema);
+  }
+
+  /** The schemas that CREATE DATABASE has made. */
+  databases(): readonly string[] {
+    return this.catalog.databases;
   }
 
   /** Opens a transaction on `session`, which must stay open for as long as the snapshot is read. */

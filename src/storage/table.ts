@@ -3,10 +3,38 @@ import { sumOf } from "../base/collections.ts";
 import type { SqlType } from "../plan/types.ts";
 import type { FieldStatistics } from "./statistics/gather.ts";
 
+export type MergeFunction = "SUM" | "MIN" | "MAX" | "REPLACE" | "REPLACE_IF_NOT_NULL";
+
+/** What CREATE TABLE said of a column. Every write keeps to it. */
+export interface ColumnDeclaration {
+  /** As DESCRIBE shows it, such as `varchar(10)`. */
+  readonly typeText: string;
+  /** Of an integer that is narrower than its type. */
+  readonly bits?: number;
+  /** The longest text. */
+  readonly bytes?: number;
+  readonly notNull: boolean;
+  readonly isKey: boolean;
+  readonly default?: { readonly text: string } | "now";
+  /** How an AGGREGATE KEY table combines the values of one key. */
+  readonly merge?: MergeFunction;
+  readonly comment?: string;
+}
+
 export interface StoredColumn {
   readonly id: number;
   readonly name: string;
   readonly type: SqlType;
+  readonly declared?: ColumnDeclaration;
+  /** Its value in the rows that are older than the column, as the engine writes it. Without one that is NULL. */
+  readonly fill?: string;
+}
+
+export interface TableDeclaration {
+  readonly kind: "DUPLICATE" | "PRIMARY" | "UNIQUE" | "AGGREGATE";
+  readonly comment?: string;
+  /** The clauses that place rows on a cluster, as written. They change no result. */
+  readonly layout?: string;
 }
 
 /** A column as one segment holds it. */
@@ -37,7 +65,7 @@ export interface Segment extends SegmentFile {
   readonly id: number;
   /** The version that added it. */
   readonly added: number;
-  /** By column id. A column without a field is NULL in this segment. */
+  /** By column id. A column without a field has its `fill` in this segment. */
   readonly fields: Readonly<Record<number, Field>>;
   readonly deletes: readonly DeleteFile[];
 }
@@ -51,6 +79,10 @@ export interface Table {
   readonly segments: readonly Segment[];
   /** For whoever made the table, such as a lookup's tier and version. */
   readonly properties: Readonly<Record<string, string>>;
+  /** A table without one takes its columns from the rows that are written to it. */
+  readonly declared?: TableDeclaration;
+  /** A view has no segments. Its query is in the MySQL dialect, and looks for tables in `database`. */
+  readonly view?: { readonly sql: string; readonly database?: string };
 }
 
 export interface TableName {
@@ -62,8 +94,17 @@ export function tableKey({ schema, name }: TableName): string {
   return `${schema}/${name}`;
 }
 
+/** The columns in which no two rows are all alike, if the table has such a key. */
+export function uniqueKeyOf({ declared, columns }: Pick<Table, "declared" | "columns">): StoredColumn[] {
+  return declared?.kind === "DUPLICATE" ? [] : columns.filter((column) => column.declared?.isKey);
+}
+
+export function deletedRows(segment: Segment): number {
+  return sumOf(segment.deletes, (file) => file.rows);
+}
+
 export function liveRows(segment: Segment): number {
-  return segment.rows - sumOf(segment.deletes, (file) => file.rows);
+  return segment.rows - deletedRows(segment);
 }
 
 export function filesOf(segment: Segment): string[] {

@@ -2,11 +2,12 @@
 import { Worker } from "../base/worker.ts";
 import type { TableCatalog } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { filesOf, type Segment, type Table } from "./table.ts";
+import { filesOf, type Table } from "./table.ts";
 
 /** One version of every table. Its files stay until it is released. */
 export interface Lease {
   readonly tables: ReadonlyMap<string, Table>;
+  readonly databases: readonly string[];
   release(): void;
 }
 
@@ -22,7 +23,7 @@ export class Versions {
   ) {
     // What a crash left behind: files of a write that never committed, and removed ones that were still being read.
     const live = new Set([...catalog.tables.values()].flatMap((table) => table.segments.flatMap(filesOf)));
-    this.discard(store.keys().filter((key) => !live.has(key)));
+    this.retire(store.keys().filter((key) => !live.has(key)));
   }
 
   lease(): Lease {
@@ -30,6 +31,7 @@ export class Versions {
     this.readers.add(reader);
     return {
       tables: this.catalog.tables,
+      databases: this.catalog.databases,
       release: () => {
         this.readers.delete(reader);
         if (this.garbage.length > 0) this.collector.wake();
@@ -37,12 +39,8 @@ export class Versions {
     };
   }
 
-  /** Takes the segments that the latest commit removed. */
-  retire(segments: readonly Segment[]): void {
-    this.discard(segments.flatMap(filesOf));
-  }
-
-  private discard(keys: readonly string[]): void {
+  /** Takes the files that the latest commit removed. */
+  retire(keys: readonly string[]): void {
     if (keys.length === 0) return;
     this.garbage.push({ version: this.catalog.version, keys });
     this.collector.wake();

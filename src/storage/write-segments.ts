@@ -1,21 +1,21 @@
 // Runs a plan into new segments and delete files. They are durable on return, and belong to no table yet.
 import { join } from "node:path";
-import { sumOf } from "../base/collections.ts";
+import { groupBy, sumOf } from "../base/collections.ts";
+import { present } from "../base/errors.ts";
 import type { Scratch } from "../base/scratch.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { type ParquetFile, writeParquet } from "../engines/duckdb/write-parquet.ts";
 import type { NamedColumn } from "../plan/bind/scope.ts";
-import { type Column, call, type Expr, instant, integer, type Literal, newColumn } from "../plan/expr.ts";
+import { type Column, call, instant, integer, type Literal } from "../plan/expr.ts";
 import { floorTime, shiftTime, TO_MILLIS } from "../plan/functions/clock.ts";
-import { computed, filter, kept, type Plan, project } from "../plan/plan.ts";
+import { computed, kept, type Plan, project } from "../plan/plan.ts";
 import { fixedMicros, MICROS, type Period, periodOfUnit, UTC } from "../plan/time.ts";
 import { outputOf } from "../plan/traverse.ts";
-import { BIGINT } from "../plan/types.ts";
-import type { NewSegment } from "./catalog.ts";
+import type { Change, NewSegment } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { POSITION_FIELD, readSegments } from "./read-segments.ts";
+import { type Places, POSITION_FIELD, readFiles } from "./read-segments.ts";
 import { gatherStatistics } from "./statistics/gather.ts";
-import type { DeleteFile, Segment, SegmentFile, StoredColumn } from "./table.ts";
+import { type DeleteFile, type Field, liveRows, type Segment, type SegmentFile } from "./table.ts";
 
 export interface Rows {
   /** Lowered. */
@@ -26,6 +26,28 @@ export interface Rows {
   readonly clusterBy?: readonly Column[];
 }
 
+/** A field of a segment, and the place of its column among the table's. */
+export interface SegmentField extends NamedColumn {
+  readonly index: number;
+}
+
+/** Fields are numbered because the engine takes `a` and `A` for one name. A column of only NULL needs none. */
+export function fieldsFor(columns: readonly Column[]): SegmentField[] {
+  return columns.flatMap((column, index) =>
+    column.type.kind === "null" ? [] : [{ name: `f${index}`, column, index }],
+  );
+}
+
+/** What deleting rows does to a table, and the new files that this takes. */
+export interface Removal extends Required<Pick<Change, "removed" | "deletes">> {
+  readonly files: readonly DeleteFile[];
+}
+
+export const NO_REMOVAL: Removal = { removed: [], deletes: new Map(), files: [] };
+
+/** The next one takes in the others, so that a scan opens few and the segment need not be rewritten. */
+const MOST_DELETE_FILES = 8;
+
 export class SegmentWriter {
   constructor(
     private readonly store: ObjectStore,
@@ -33,10 +55,7 @@ export class SegmentWriter {
   ) {}
 
   writeSegments(session: Session, { plan, columns, partition, clusterBy = [] }: Rows): Promise<NewSegment[]> {
-    // Fields are numbered because the engine takes `a` and `A` for one name. A column of only NULL needs none.
-    const fields = columns.flatMap(({ column }, index) =>
-      column.type.kind === "null" ? [] : [{ name: `f${index}`, column, type: column.type, index }],
-    );
+    const fields = fieldsFor(columns.map(({ column }) => column));
     const period = partition && atLeastAnHour(partition.period);
     const bucket = partition && period && computed("bucket", call(TO_MILLIS, floorTime(partition.time, period, UTC)));
     const rows = bucket ? project(plan, [...outputOf(plan).map(kept), bucket]) : plan;
@@ -45,54 +64,58 @@ export class SegmentWriter {
         partitionBy: bucket?.column,
         orderBy: clusterBy,
       });
-      if (files.length === 0) return [];
-      const paths = files.map((file) => file.path);
-      const statistics = await gatherStatistics(
-        session,
-        paths,
-        fields,
-        sumOf(files, (file) => file.rows),
-      );
-      const keys = await this.store.adopt(paths);
-      return files.map((file, place): NewSegment => {
-        const stored: NewSegment["fields"][number][] = [];
-        for (const [at, { name, type, index }] of fields.entries()) {
-          stored[index] = { name, type, statistics: statistics[place]?.[at] as NonNullable<(typeof statistics)[0][0]> };
-        }
-        const interval = period && intervalOf(file, period);
-        return {
-          key: keys[place] as string,
-          rows: file.rows,
-          bytes: file.bytes,
-          interval,
-          clustered: clusterBy.length > 0,
-          fields: stored,
-        };
-      });
+      return (await this.adopt(session, files, fields)).map((segment, place) => ({
+        ...segment,
+        interval: period && intervalOf(present(files[place]), period),
+        clustered: clusterBy.length > 0,
+      }));
     });
   }
 
-  /** A delete file for the live rows of a segment whose `column` meets a condition, unless there are none. */
-  writeDeleteFile(
-    session: Session,
-    segment: Segment,
-    stored: StoredColumn,
-    condition: (value: Column) => Expr,
-  ): Promise<DeleteFile | undefined> {
-    const [value, position] = [newColumn(stored.name, stored.type), newColumn(POSITION_FIELD, BIGINT)];
-    const rows = readSegments(
-      this.store,
-      [segment],
-      [
-        { column: value, value: stored },
-        { column: position, value: "position" },
-      ],
-    );
+  /** Makes segments of finished files. */
+  async adopt(session: Session, files: readonly ParquetFile[], fields: readonly SegmentField[]): Promise<NewSegment[]> {
+    if (files.length === 0) return [];
+    const paths = files.map((file) => file.path);
+    const shapes = fields.map(({ name, column }) => ({ name, type: column.type }));
+    const totalRows = sumOf(files, (file) => file.rows);
+    const statistics = await gatherStatistics(session, paths, shapes, totalRows);
+    const keys = await this.store.adopt(paths);
+    return files.map(({ rows, bytes }, place): NewSegment => {
+      const stored: Field[] = [];
+      for (const [at, { name, column, index }] of fields.entries())
+        stored[index] = { name, type: column.type, statistics: present(statistics[place]?.[at]) };
+      return { key: present(keys[place]), rows, bytes, clustered: false, fields: stored };
+    });
+  }
+
+  /** A segment that loses all of its rows is removed, and any other that loses some gets a delete file. No place may come twice. */
+  writeDeletes(session: Session, segments: readonly Segment[], places: Places): Promise<Removal> {
+    const fields = [{ name: POSITION_FIELD, column: places.position }];
+    const byId = new Map(segments.map((segment) => [String(segment.id), segment]));
     return this.scratch.using(async (directory) => {
-      const fields = [{ name: POSITION_FIELD, column: position }];
-      const [file] = await writeParquet(session, filter(rows, condition(value)), fields, join(directory, "deletes"));
-      const [key] = file ? await this.store.adopt([file.path]) : [];
-      return file && key ? { key, rows: file.rows } : undefined;
+      const written = await writeParquet(session, places.plan, fields, join(directory, "deletes"), {
+        partitionBy: places.segment,
+      });
+      const removed: Segment[] = [];
+      const thinned: { segment: Segment; earlier: readonly DeleteFile[]; file: ParquetFile }[] = [];
+      for (const [id, parts] of groupBy(written, (file) => String(file.partition))) {
+        const segment = present(byId.get(id));
+        const isCrowded = parts.length > 1 || segment.deletes.length >= MOST_DELETE_FILES;
+        if (sumOf(parts, (file) => file.rows) === liveRows(segment)) removed.push(segment);
+        else if (!isCrowded) thinned.push({ segment, earlier: segment.deletes, file: present(parts[0]) });
+        else {
+          const files = [...segment.deletes.map(({ key }) => this.store.path(key)), ...parts.map(({ path }) => path)];
+          const all = readFiles(files, [{ field: POSITION_FIELD, column: places.position }]);
+          const [file] = await writeParquet(session, all, fields, join(directory, id));
+          thinned.push({ segment, earlier: [], file: present(file) });
+        }
+      }
+      const keys = await this.store.adopt(thinned.map(({ file }) => file.path));
+      const files = thinned.map(({ file }, place) => ({ key: present(keys[place]), rows: file.rows }));
+      const deletes = new Map(
+        thinned.map(({ segment, earlier }, place) => [segment, [...earlier, present(files[place])]]),
+      );
+      return { removed, deletes, files };
     });
   }
 }

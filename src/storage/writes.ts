@@ -1,20 +1,23 @@
 // Changes to tables. Files are made durable first, then one commit makes them visible; a table's writers take turns.
-import { sumOf } from "../base/collections.ts";
+import { groupBy, sumOf } from "../base/collections.ts";
+import { invalidInput, MortiseError, present } from "../base/errors.ts";
 import { Turns } from "../base/turns.ts";
 import { Worker } from "../base/worker.ts";
 import type { Engine } from "../engines/duckdb/engine.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { type Column, type Expr, newColumn } from "../plan/expr.ts";
+import { filter } from "../plan/plan.ts";
 import { verdictOf } from "../plan/ranges.ts";
-import { TIME_COLUMN } from "../plan/relation.ts";
-import type { Change, NewSegment, TableCatalog } from "./catalog.ts";
+import { DEFAULT_SCHEMA, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
+import { commonType, typeName } from "../plan/types.ts";
+import type { Change, NewColumn, TableCatalog } from "./catalog.ts";
 import { segmentsToMerge } from "./merge-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { readSegments } from "./read-segments.ts";
+import { readPlaces, readSegments } from "./read-segments.ts";
 import { factsOf } from "./statistics/merge.ts";
-import { type DeleteFile, liveRows, type Segment, type Table, type TableName, tableKey } from "./table.ts";
+import { type Segment, type StoredColumn, type Table, type TableName, tableKey } from "./table.ts";
 import type { Versions } from "./versions.ts";
-import type { Rows, SegmentWriter } from "./write-segments.ts";
+import { NO_REMOVAL, type Removal, type Rows, type SegmentWriter } from "./write-segments.ts";
 
 export interface Write extends TableName, Rows {
   /** What the new rows replace: everything, or the rows whose time meets a condition. Without it they are appended. */
@@ -26,12 +29,12 @@ export interface Write extends TableName, Rows {
   onCommit?(rows: number): void;
 }
 
-type Removal = Pick<Change, "removed" | "deletes">;
-
 export class Writes {
   readonly merger: Worker = new Worker((signal) => this.mergeOnce(signal));
   private readonly turns = new Turns();
   private readonly examined = new WeakSet<Table>();
+  /** The ids of the tables whose last merge lost to a write. */
+  private readonly contended = new Set<number>();
 
   constructor(
     private readonly engine: Engine,
@@ -39,7 +42,7 @@ export class Writes {
     private readonly store: ObjectStore,
     private readonly writer: SegmentWriter,
     private readonly versions: Versions,
-    private readonly announce: (table: Table | undefined) => void,
+    private readonly announce: (tables: readonly Table[]) => void,
   ) {}
 
   /** For a write that reads its own table: with the turn taken before it reads, no other write is lost. */
@@ -47,24 +50,38 @@ export class Writes {
     return this.turns.take(tableKey(table));
   }
 
-  /** Gives the number of rows written. If it throws, the table is as it was. */
+  /** Everyone takes several turns in the same order, so nobody waits in a circle. */
+  inTurn<T>(tables: readonly TableName[], work: () => Promise<T>): Promise<T> {
+    const keys = [...new Set(tables.map(tableKey))].sort();
+    return keys.reduce((inner, key) => () => this.turns.during(key, inner), work)();
+  }
+
+  /** Writes to a table that takes its columns from its rows, and gives their number. If it throws, nothing has changed. */
   async write(session: Session, write: Write): Promise<number> {
-    const added = await this.writer.writeSegments(session, write);
-    const rows = sumOf(added, (segment) => segment.rows);
-    const { schema, name, overwrite, properties } = write;
-    const removal = { removed: [] as Segment[], deletes: new Map<Segment, DeleteFile>() };
+    refuseDeclared(this.catalog.tables.get(tableKey(write)));
+    const written = await this.writer.writeSegments(session, write);
+    const rows = sumOf(written, (segment) => segment.rows);
+    const { schema, name, overwrite } = write;
+    let removal = NO_REMOVAL;
     const endTurn = write.hasTurn ? undefined : await this.takeTurn(write);
     try {
-      const table = this.catalog.tables.get(tableKey(write));
-      if (table && typeof overwrite === "function") await this.removeRange(session, table, overwrite, removal);
+      const before = this.catalog.tables.get(tableKey(write));
+      refuseDeclared(before);
+      if (before && overwrite === "all") removal = { ...NO_REMOVAL, removed: before.segments };
+      if (before && typeof overwrite === "function") removal = await this.removeRange(session, before, overwrite);
       session.signal?.throwIfAborted();
-      const columns = write.columns.map(({ name, column }) => ({ name, type: column.type }));
-      const change = { schema, name, columns, properties, added, replacesAll: overwrite === "all", ...removal };
-      if (rows > 0 || overwrite) this.commit(change, () => write.onCommit?.(rows));
+      const columns = joinColumns(overwrite === "all" ? [] : (before?.columns ?? []), write.columns);
+      const places = new Map(write.columns.map((column, place) => [column.name, place]));
+      const added = written.map((segment) => ({
+        ...segment,
+        fields: columns.map((column) => segment.fields[places.get(column.name) ?? -1]),
+      }));
+      const after = { schema, name, columns, properties: write.properties ?? before?.properties ?? {} };
+      if (rows > 0 || overwrite) this.commit([{ before, after, added, ...removal }], () => write.onCommit?.(rows));
       else write.onCommit?.(rows);
       return rows;
     } catch (error) {
-      await this.store.remove([...added, ...removal.deletes.values()].map(({ key }) => key));
+      await this.store.remove([...written, ...removal.files].map(({ key }) => key));
       throw error;
     } finally {
       endTurn?.();
@@ -73,40 +90,52 @@ export class Writes {
 
   /** Gives the table that was dropped, if there was one. */
   drop(name: TableName): Promise<Table | undefined> {
-    return this.turns.during(tableKey(name), async () => {
-      const table = this.catalog.tables.get(tableKey(name));
-      if (!table) return undefined;
-      this.catalog.drop(table);
-      this.versions.retire(table.segments);
-      this.announce(undefined);
-      return table;
+    return this.inTurn([name], async () => {
+      const before = this.catalog.tables.get(tableKey(name));
+      if (before) this.commit([{ before }]);
+      return before;
     });
   }
 
-  private commit(change: Change, alongside?: () => void): void {
-    this.versions.retire(this.catalog.commit(change, alongside));
-    this.announce(this.catalog.tables.get(tableKey(change)));
+  createDatabase(name: string): void {
+    this.catalog.createDatabase(name);
+  }
+
+  /** It waits for no writer: one that is under way fails when it commits. */
+  dropDatabase(name: string): void {
+    this.versions.retire(this.catalog.dropDatabase(name));
+    this.announce([]);
+  }
+
+  /** The caller holds the turn of every table that changes. */
+  commit(changes: readonly Change[], alongside?: () => void): void {
+    const schemas = [DEFAULT_SCHEMA, LOOKUP_SCHEMA, ...this.catalog.databases];
+    for (const { before, after } of changes) {
+      const isOrphan = before
+        ? this.catalog.tables.get(tableKey(before)) !== before
+        : !schemas.includes(present(after).schema);
+      if (isOrphan)
+        throw new MortiseError("CONFLICT", `The database '${(before ?? after)?.schema}' was dropped meanwhile`);
+    }
+    this.versions.retire(this.catalog.commit(changes, alongside));
+    this.announce(changes.flatMap(({ after }) => (after && this.catalog.tables.get(tableKey(after))) ?? []));
     this.merger.wake();
   }
 
   /** A segment wholly inside the range goes, and one that straddles it gets a delete file. */
-  private async removeRange(
-    session: Session,
-    table: Table,
-    inRange: (time: Column) => Expr,
-    { removed, deletes }: { removed: Segment[]; deletes: Map<Segment, DeleteFile> },
-  ): Promise<void> {
-    const time = table.columns.find(({ name }) => name === TIME_COLUMN);
-    if (!time) return;
-    const condition = inRange(newColumn(time.name, time.type));
-    for (const segment of table.segments) {
-      const verdict = verdictOf(condition, () => factsOf([segment], time));
-      const file =
-        verdict === undefined ? await this.writer.writeDeleteFile(session, segment, time, inRange) : undefined;
-      if (file && file.rows < liveRows(segment)) deletes.set(segment, file);
-      else if (file || verdict) removed.push(segment);
-      if (file && !deletes.has(segment)) await this.store.remove([file.key]);
-    }
+  private async removeRange(session: Session, table: Table, inRange: (time: Column) => Expr): Promise<Removal> {
+    const stored = table.columns.find(({ name }) => name === TIME_COLUMN);
+    if (!stored) return NO_REMOVAL;
+    const time = newColumn(stored.name, stored.type);
+    const condition = inRange(time);
+    const verdicts = groupBy(table.segments, (segment) => verdictOf(condition, () => factsOf([segment], stored)));
+    const straddling = verdicts.get(undefined) ?? [];
+    const places = readPlaces(this.store, straddling, [{ column: time, value: stored }]);
+    const removal =
+      straddling.length > 0
+        ? await this.writer.writeDeletes(session, straddling, { ...places, plan: filter(places.plan, condition) })
+        : NO_REMOVAL;
+    return { ...removal, removed: [...(verdicts.get(true) ?? []), ...removal.removed] };
   }
 
   private async mergeOnce(signal: AbortSignal): Promise<boolean> {
@@ -116,10 +145,9 @@ export class Writes {
         if (this.examined.has(table)) continue;
         // A merge that fails is tried again only after the next write, and keeps no other table waiting.
         this.examined.add(table);
-        const segments = segmentsToMerge(table);
-        if (!segments) continue;
+        if (!segmentsToMerge(table)) continue;
         this.merger.wake();
-        await this.engine.using((session) => this.merge(session, table, segments), signal);
+        await this.engine.using((session) => this.merge(session, table), signal);
         return true;
       }
       return false;
@@ -128,24 +156,65 @@ export class Writes {
     }
   }
 
-  private async merge(session: Session, table: Table, segments: readonly Segment[]): Promise<void> {
+  /** A merge that has once lost to a write makes the writers wait, or a stream of upserts would starve it. */
+  private async merge(session: Session, table: Table): Promise<void> {
+    const hasTurn = this.contended.delete(table.id);
+    await this.inTurn(hasTurn ? [table] : [], async () => {
+      const current = this.catalog.tables.get(tableKey(table));
+      const segments = current && segmentsToMerge(current);
+      if (segments) await this.rewrite(session, current, segments, hasTurn ? [] : [table]);
+    });
+  }
+
+  private async rewrite(
+    session: Session,
+    table: Table,
+    segments: readonly Segment[],
+    turns: readonly Table[],
+  ): Promise<void> {
     const wanted = table.columns.map((value) => {
       const type = segments[0]?.fields[value.id]?.type ?? value.type;
       return { name: value.name, column: newColumn(value.name, type), value };
     });
-    const written = await this.writer.writeSegments(session, {
-      plan: readSegments(this.store, segments, wanted),
-      columns: wanted,
-    });
-    const added = written.map((segment): NewSegment => ({ ...segment, interval: segments[0]?.interval }));
-    const removal: Removal = { removed: segments, deletes: new Map() };
-    await this.turns.during(tableKey(table), async () => {
-      const current = new Set(this.catalog.tables.get(tableKey(table))?.segments);
-      const columns = wanted.map(({ name, column }) => ({ name, type: column.type }));
+    const plan = readSegments(this.store, segments, wanted);
+    const written = await this.writer.writeSegments(session, { plan, columns: wanted });
+    await this.inTurn(turns, async () => {
+      const before = this.catalog.tables.get(tableKey(table));
+      const current = new Set(before?.segments);
       // If a write has changed any of them meanwhile, the merged file is stale, and the next round starts afresh.
-      if (segments.every((segment) => current.has(segment)))
-        this.commit({ schema: table.schema, name: table.name, columns, added, replacesAll: false, ...removal });
-      else await this.store.remove(added.map(({ key }) => key));
+      if (!before || !segments.every((segment) => current.has(segment))) {
+        this.contended.add(table.id);
+        return this.store.remove(written.map(({ key }) => key));
+      }
+      const places = new Map(table.columns.map(({ id }, place) => [id, place]));
+      const added = written.map((segment) => ({
+        ...segment,
+        interval: segments[0]?.interval,
+        fields: before.columns.map(({ id }) => segment.fields[places.get(id) ?? -1]),
+      }));
+      this.commit([{ before, after: before, added, removed: segments }]);
     });
   }
+}
+
+function refuseDeclared(table: Table | undefined): void {
+  if (table?.view) throw invalidInput(`'${table.name}' is a view, and cannot be written`);
+  if (!table?.declared) return;
+  throw invalidInput(`The table '${table.name}' has declared columns; write to it with INSERT in the MySQL dialect`);
+}
+
+/** Columns go by name. One that arrives with another type widens to one that holds both; segments keep what they have. */
+function joinColumns(existing: readonly StoredColumn[], arriving: Rows["columns"]): NewColumn[] {
+  const columns = new Map<string, NewColumn>(existing.map((column) => [column.name, column]));
+  for (const { name, column } of arriving) {
+    const known = columns.get(name) ?? { name, type: column.type };
+    const type = commonType(known.type, column.type);
+    if (!type) {
+      throw invalidInput(
+        `Column '${name}' is ${typeName(known.type)} in the table, which cannot hold ${typeName(column.type)}`,
+      );
+    }
+    columns.set(name, { ...known, type });
+  }
+  return [...columns.values()];
 }

@@ -5,6 +5,7 @@ import type { Column, Expr } from "../../plan/expr.ts";
 import type { Aggregate, Definition, Plan, SetOperation, Values } from "../../plan/plan.ts";
 import { nodesOf, outputOf } from "../../plan/traverse.ts";
 import { fenceFor } from "./fence.ts";
+import { fromParquet } from "./parquet-types.ts";
 import { printAggregateCall, printExpr, printOrderBy, printWindowCall, type Surroundings } from "./print-expr.ts";
 import { printSource } from "./print-source.ts";
 import { quoteName, quoteType } from "./quote.ts";
@@ -59,7 +60,10 @@ class Printer implements Surroundings {
         throw new Error("A plan must be lowered before it is printed");
       case "read": {
         const alias = this.alias();
-        const values = new Map(plan.columns.map(({ column, field }) => [column, `${alias}.${quoteName(field)}`]));
+        const read = plan.source.kind === "parquet" ? fromParquet : (field: string): string => field;
+        const values = new Map(
+          plan.columns.map(({ column, field }) => [column, read(`${alias}.${quoteName(field)}`, column.type)]),
+        );
         return { from: `${printSource(plan.source)} ${alias}`, values };
       }
       case "values":

@@ -1,5 +1,8 @@
-import type { Column } from "../../plan/expr.ts";
-import { ascending, type Plan } from "../../plan/plan.ts";
+import { type Column, callWith } from "../../plan/expr.ts";
+import { WIDEN } from "../../plan/functions/cast.ts";
+import { ascending, computed, type Plan, project } from "../../plan/plan.ts";
+import { sameType } from "../../plan/types.ts";
+import { parquetType } from "./parquet-types.ts";
 import { printQuery } from "./print-plan.ts";
 import { quoteName, quoteText } from "./quote.ts";
 import type { Session } from "./session.ts";
@@ -42,9 +45,14 @@ export async function writeParquet(
     options.push(`ORDER_BY (${sortFields.map(({ name }) => `${quoteName(name)} NULLS FIRST`).join(", ")})`);
   const rows: Plan =
     orderBy.length > 0 && !sortsItself ? { kind: "sort", input: plan, keys: orderBy.map(ascending) } : plan;
+  const stored = all.map(({ name, column }) => {
+    const type = parquetType(column.type);
+    return computed(name, sameType(type, column.type) ? column : callWith(WIDEN, [column], type));
+  });
+  const converts = stored.some(({ expr }) => expr.kind !== "column");
   const query = printQuery(
-    rows,
-    all.map(({ column }) => column),
+    converts ? project(rows, stored) : rows,
+    (converts ? stored : all).map(({ column }) => column),
     all.map(({ name }) => name),
   );
   if (partitionBy) await session.execute(`SET SESSION partitioned_write_flush_threshold = ${ROW_GROUP_ROWS}`);

@@ -1,17 +1,27 @@
 // The statements that bring one table's hot rows up to date. They run inside the caller's transaction.
-import { sumOf } from "../../base/collections.ts";
+import { minBy, sumOf } from "../../base/collections.ts";
 import { printQuery } from "../../engines/duckdb/print-plan.ts";
+import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quotePath, quoteType } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { newColumn } from "../../plan/expr.ts";
 import { TIME_COLUMN } from "../../plan/relation.ts";
 import { BIGINT } from "../../plan/types.ts";
 import type { ObjectStore } from "../object-store.ts";
-import { readSegments, type Wanted } from "../read-segments.ts";
+import { POSITION_FIELD, readSegments, type Wanted } from "../read-segments.ts";
 import { statisticsOf } from "../statistics/merge.ts";
-import { liveRows, type Segment, type StoredColumn, type Table } from "../table.ts";
+import { deletedRows, liveRows, type Segment, type StoredColumn, type Table, uniqueKeyOf } from "../table.ts";
 import { chooseDictionaries } from "./dictionary.ts";
-import { type HotDictionary, type HotState, type HotTable, hotNames, hotTableFor, isHot, layoutOf } from "./state.ts";
+import {
+  type HotDictionary,
+  type HotState,
+  type HotTable,
+  hotNames,
+  hotTableFor,
+  isHeld,
+  isHot,
+  layoutOf,
+} from "./state.ts";
 
 /** Dictionaries are chosen afresh each time a table has grown this much, since its first rows may have told little. */
 const REBUILD_AT_GROWTH = 8;
@@ -31,7 +41,7 @@ export async function refreshTable(
 ): Promise<HotState> {
   const rows = sumOf(table.segments, liveRows);
   const existing = hotTableFor(before, table);
-  const keptSegments = table.segments.filter((segment) => isHot(existing, segment));
+  const keptSegments = table.segments.filter((segment) => isHeld(existing, segment));
   const base =
     existing && keptSegments.length > 0 && rows < existing.firstRows * REBUILD_AT_GROWTH ? existing : undefined;
   const coded = base?.dictionaries ?? chooseDictionaries(table, before, tables);
@@ -44,11 +54,14 @@ export async function refreshTable(
     await session.execute(`DELETE FROM ${name} WHERE ${hotNames.segment} IN (${stale.join()})`);
   }
 
-  const arriving = table.segments.filter((segment) => !isHot(base, segment));
+  const thinned = table.segments.filter((segment) => isHeld(base, segment) && !isHot(base, segment));
+  for (const segment of thinned) await session.execute(deleteRows(store, table, segment));
+
+  const arriving = table.segments.filter((segment) => !isHeld(base, segment));
   const dictionaries = { ...before.dictionaries };
   for (const column of table.columns) {
     const id = coded[column.id];
-    if (id !== undefined)
+    if (id !== undefined && arriving.length > 0)
       dictionaries[id] = await addValues(
         session,
         dictionaries[id] ?? id,
@@ -56,14 +69,16 @@ export async function refreshTable(
         column,
       );
   }
-  await session.execute(`INSERT INTO ${name} ${selectCodedRows(store, table, arriving, coded)}`);
+  if (arriving.length > 0)
+    await session.execute(`INSERT INTO ${name} ${selectCodedRows(store, table, arriving, coded)}`);
 
   const hot: HotTable = {
     layout: layoutOf(table),
-    segments: Object.fromEntries(table.segments.map(({ id, deletes }) => [id, deletes.length])),
+    segments: Object.fromEntries(table.segments.map((segment) => [segment.id, deletedRows(segment)])),
     segmentCount: table.segments.length,
+    hasPositions: hasPositions(table),
     dictionaries: coded,
-    unique: await proveUnique(session, table, base),
+    unique: await proveUnique(session, table, base, arriving),
     firstRows: base?.firstRows ?? rows,
     bytes: estimatedBytes(table),
   };
@@ -92,9 +107,24 @@ async function dropUnusedDictionaries(session: Session, state: HotState): Promis
   return { ...state, dictionaries };
 }
 
+/** They take room, which only pays in a table whose rows are changed a few at a time. */
+function hasPositions(table: Table): boolean {
+  return table.declared !== undefined;
+}
+
+function placeColumns(table: Table): string[] {
+  return hasPositions(table) ? [hotNames.segment, hotNames.position] : [hotNames.segment];
+}
+
+function deleteRows(store: ObjectStore, table: Table, { id, deletes }: Segment): string {
+  const files = printSource({ kind: "parquet", files: deletes.map(({ key }) => store.path(key)) });
+  return `DELETE FROM ${quotePath(hotNames.table(table.id))}
+    WHERE ${hotNames.segment} = ${id} AND ${hotNames.position} IN (SELECT ${POSITION_FIELD} FROM ${files})`;
+}
+
 function createTable(table: Table, coded: HotTable["dictionaries"]): string {
   const columns = [
-    `${hotNames.segment} BIGINT`,
+    ...placeColumns(table).map((name) => `${name} BIGINT`),
     ...table.columns.map(({ id, type }) => `${hotNames.values(id)} ${quoteType(type)}`),
     ...Object.keys(coded).map((id) => `${hotNames.codes(Number(id))} INTEGER`),
   ];
@@ -105,7 +135,7 @@ function createTable(table: Table, coded: HotTable["dictionaries"]): string {
 function selectRows(store: ObjectStore, segments: readonly Segment[], columns: readonly StoredColumn[]): string {
   const wanted: Wanted[] = [
     { column: newColumn(hotNames.segment, BIGINT), value: "segment" },
-    { column: newColumn("position", BIGINT), value: "position" },
+    { column: newColumn(hotNames.position, BIGINT), value: "position" },
     ...columns.map((value) => ({ column: newColumn(hotNames.values(value.id), value.type), value })),
   ];
   const outputs = wanted.map(({ column }) => column);
@@ -154,21 +184,33 @@ function selectCodedRows(
     ? undefined
     : table.columns.find(({ name }) => name === TIME_COLUMN);
   const order = [...(time ? [hotNames.values(time.id)] : []), "segment", "position"];
-  return `SELECT ${["segment", ...values, ...codes].join(", ")} FROM ${selectRows(store, segments, table.columns)} arriving
+  return `SELECT ${[...placeColumns(table), ...values, ...codes].join(", ")} FROM ${selectRows(store, segments, table.columns)} arriving
     ${joins.join(" ")} ORDER BY ${order.join(", ")}`;
 }
 
 /** A single segment's statistics already tell. Across several, only counting does. */
-async function proveUnique(session: Session, table: Table, base: HotTable | undefined): Promise<number[]> {
+async function proveUnique(
+  session: Session,
+  table: Table,
+  base: HotTable | undefined,
+  arriving: readonly Segment[],
+): Promise<number[]> {
   if (table.segments.length < 2) return [];
   const rows = sumOf(table.segments, liveRows);
+  const key = uniqueKeyOf(table);
   const mayBeKey = (column: StoredColumn): boolean =>
+    !(key.length === 1 && key[0] === column) &&
     ["varchar", "bigint"].includes(column.type.kind) &&
     (!base || base.segmentCount < 2 || base.unique.includes(column.id)) &&
     statisticsOf(table, column).distinct > 0.75 * rows;
   const unique: number[] = [];
+  const name = quotePath(hotNames.table(table.id));
   for (const { id } of table.columns.filter(mayBeKey)) {
-    const repeats = `SELECT 1 FROM ${quotePath(hotNames.table(table.id))} GROUP BY ${hotNames.values(id)} HAVING count(*) > 1 LIMIT 1`;
+    const value = hotNames.values(id);
+    // Where the older rows are proved unique, only a value that has just arrived can repeat.
+    const fresh = `SELECT ${value} AS fresh FROM ${name} WHERE ${hotNames.segment} >= ${minBy(arriving, (each) => each.id)?.id ?? "NULL"}`;
+    const suspects = base?.unique.includes(id) ? `SEMI JOIN (${fresh}) ON ${value} IS NOT DISTINCT FROM fresh` : "";
+    const repeats = `SELECT 1 FROM ${name} ${suspects} GROUP BY ${value} HAVING count(*) > 1 LIMIT 1`;
     if ((await session.rows(repeats)).length === 0) unique.push(id);
   }
   return unique;

@@ -1,4 +1,5 @@
 // Decides, in the background, which tables the hot copy holds: the most used ones that fit its budget.
+import { setTimeout } from "node:timers/promises";
 import { minBy, sumOf } from "../../base/collections.ts";
 import { log } from "../../base/log.ts";
 import { Worker } from "../../base/worker.ts";
@@ -7,11 +8,14 @@ import type { Segment, Table } from "../table.ts";
 import type { Lease } from "../versions.ts";
 import { dropTable, estimatedBytes, refreshTable } from "./build.ts";
 import type { HotDatabase } from "./hot-database.ts";
-import { hotTableFor, isCurrent, isHot, layoutOf } from "./state.ts";
+import { hotTableFor, isCurrent, isHeld, isHot, layoutOf } from "./state.ts";
 import { Usage } from "./usage.ts";
 
 /** A table takes another's place only if it is used this many times as much, so that two do not keep swapping. */
 const EVICTION_MARGIN = 2;
+/** A stream of writes is copied in batches: when it pauses for this long, or else at the longest wait. */
+const PAUSE_MS = 20;
+const LONGEST_WAIT_MS = 1000;
 
 export class HotCopy {
   readonly worker: Worker = new Worker((signal) => this.step(signal));
@@ -21,6 +25,8 @@ export class HotCopy {
   private readonly retried = new WeakSet<Table>();
   /** By layout: how much more than its estimate a table took when it outgrew the budget. */
   private readonly excess = new Map<string, number>();
+  private writtenAt = 0;
+  private builtAt = 0;
 
   constructor(
     readonly database: HotDatabase,
@@ -40,6 +46,13 @@ export class HotCopy {
     }
   }
 
+  /** Notes a commit. */
+  written(tables: readonly Table[]): void {
+    this.writtenAt = Date.now();
+    for (const table of tables) this.use(table);
+    this.worker.wake();
+  }
+
   /** Whether the segment is as fast as it will get: hot, or known to stay cold. */
   isSettled(table: Table, segment: Segment): boolean {
     return this.declined.has(table) || isHot(hotTableFor(this.database.state, table), segment);
@@ -47,6 +60,8 @@ export class HotCopy {
 
   /** Does one piece of work, and says whether there was any. */
   private async step(signal: AbortSignal): Promise<boolean> {
+    while (Date.now() < Math.min(this.writtenAt + PAUSE_MS, this.builtAt + LONGEST_WAIT_MS))
+      await setTimeout(PAUSE_MS, undefined, { signal });
     // The file shrinks only from its end, so one that evictions have left too large starts afresh.
     if (this.database.isDamaged || (await this.isOverBudget(signal))) await this.database.discard();
     const lease = this.lease();
@@ -55,7 +70,7 @@ export class HotCopy {
       const { state } = this.database;
       const isOfUse = (table: Table | undefined): boolean => {
         const hot = table && hotTableFor(state, table);
-        return table?.segments.some((segment) => isHot(hot, segment)) ?? false;
+        return table?.segments.some((segment) => isHeld(hot, segment)) ?? false;
       };
       const stale = this.hotIds().find((id) => !isOfUse(tables.get(id)));
       if (stale !== undefined) {
@@ -129,6 +144,7 @@ export class HotCopy {
       this.decline(table);
       return;
     }
+    this.builtAt = Date.now();
     if (database.state.tables[table.id]?.firstRows !== held?.firstRows) await database.checkpoint(signal);
     if (await this.isOverBudget(signal)) {
       this.excess.set(layoutOf(table), database.diskBytes() - estimate + (held?.bytes ?? 0));

@@ -11,7 +11,7 @@ import type { Session } from "../../engines/duckdb/session.ts";
 import { EMPTY_STATE, HOT_DATABASE, type HotState, hotNames } from "./state.ts";
 
 /** A hot copy of another format is thrown away and built again. */
-const FORMAT = 1;
+const FORMAT = 2;
 const STATE = quotePath(hotNames.state);
 const HOT_COPY_DAMAGED = "HotCopyDamaged";
 

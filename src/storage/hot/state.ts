@@ -1,6 +1,6 @@
 // What the hot copy holds. The same transaction that changes its tables stores the new state beside them.
 import { typeName } from "../../plan/types.ts";
-import type { Segment, Table } from "../table.ts";
+import { deletedRows, type Segment, type Table } from "../table.ts";
 
 export interface HotDictionary {
   readonly id: number;
@@ -12,9 +12,11 @@ export interface HotDictionary {
 export interface HotTable {
   /** The columns that it was built for. */
   readonly layout: string;
-  /** For each segment id, how many of that segment's delete files are applied. */
+  /** For each segment id, how many of that segment's rows are deleted. */
   readonly segments: Readonly<Record<number, number>>;
   readonly segmentCount: number;
+  /** Each row has its position in its segment, so that it can be deleted alone. */
+  readonly hasPositions: boolean;
   /** For each coded column's id, its dictionary's id. */
   readonly dictionaries: Readonly<Record<number, number>>;
   /** The ids of the columns that are proved unique over these rows. */
@@ -42,6 +44,7 @@ export const hotNames = {
   values: (columnId: number): string => `c${columnId}`,
   codes: (columnId: number): string => `k${columnId}`,
   segment: "segment",
+  position: "position",
 } as const;
 
 export function layoutOf(table: Table): string {
@@ -55,7 +58,12 @@ export function hotTableFor(state: HotState, table: Table): HotTable | undefined
 }
 
 export function isHot(hot: HotTable | undefined, segment: Segment): boolean {
-  return hot?.segments[segment.id] === segment.deletes.length;
+  return hot?.segments[segment.id] === deletedRows(segment);
+}
+
+/** Whether the segment is hot, or will be once some rows are deleted. */
+export function isHeld(hot: HotTable | undefined, segment: Segment): boolean {
+  return hot?.hasPositions ? segment.id in hot.segments : isHot(hot, segment);
 }
 
 export function isCurrent(state: HotState, table: Table): boolean {

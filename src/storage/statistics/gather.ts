@@ -1,4 +1,6 @@
 // The statistics of segments, taken as they are written.
+import { groupBy } from "../../base/collections.ts";
+import { fromParquet } from "../../engines/duckdb/parquet-types.ts";
 import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quoteName } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
@@ -28,6 +30,8 @@ export interface FieldShape {
 }
 
 const COMMON_VALUES = 8;
+const LONGEST_COMMON = 200;
+const LONGEST_KEY = 128;
 const FIELDS_A_QUERY = 16;
 const DENSEST_SAMPLE = 64;
 const SKETCH_HASH = "(hash(value) >> 32)::UINTEGER";
@@ -54,6 +58,7 @@ export async function gatherStatistics(
   totalRows: number,
 ): Promise<FieldStatistics[][]> {
   const source = printSource({ kind: "parquet", files });
+  if (totalRows < DENSEST_SAMPLE && files.length === 1) return [await gatherFromRows(session, source, fields)];
   const samples = await sampleRows(session, source, fields, totalRows);
   const statistics = files.map((): FieldStatistics[] => []);
   // A partitioned table's times are mostly different, and grouping them would cost as much as all its other fields.
@@ -82,6 +87,45 @@ export async function gatherStatistics(
   return statistics;
 }
 
+/** For a few rows, planning the summaries would take several times as long as the write, so the rows are fetched. */
+async function gatherFromRows(
+  session: Session,
+  source: string,
+  fields: readonly FieldShape[],
+): Promise<FieldStatistics[]> {
+  const items = fields.flatMap((field) => {
+    const value = fieldValue(field);
+    const text = isNested(field.type) ? `${value}::VARCHAR` : `left(${value}::VARCHAR, ${LONGEST_COMMON + 1})`;
+    return [`hash(${value})`, text, asNumber(value, field.type)];
+  });
+  const rows = await session.rows(`SELECT ${items.join(", ") || 1} FROM ${source}`);
+  return fields.map(({ type }, index) => {
+    const values = rows
+      .map((row) => row.slice(3 * index, 3 * index + 3) as [hash: bigint, text: string | null, number: number])
+      .filter(([, text]) => text !== null);
+    const groups = [...groupBy(values, ([hash]) => hash)].map(([hash, alike]) => ({
+      hash: Number(hash >> 32n),
+      text: String(alike[0]?.[1]),
+      count: alike.length,
+    }));
+    const numbers = values.map(([, , number]) => number);
+    const isProse = (text: string): boolean => text.includes(" ") || text.length > LONGEST_KEY;
+    return {
+      nulls: rows.length - values.length,
+      distinct: groups.length,
+      range: hasRanges(type) ? outward(Math.min(...numbers), Math.max(...numbers), type) : undefined,
+      common: groups
+        .filter(({ text, count }) => count > 1 && !isNested(type) && text.length <= LONGEST_COMMON)
+        .sort((a, b) => b.count - a.count)
+        .slice(0, COMMON_VALUES)
+        .map(({ text, count }) => [text, count]),
+      sketch: Buffer.from(Uint32Array.from(groups, ({ hash }) => hash).sort().buffer).toString("base64"),
+      sample: "",
+      prose: type.kind === "varchar" ? groups.filter(({ text }) => isProse(text)).length / (groups.length || 1) : 0,
+    };
+  });
+}
+
 /** Summaries of a time field without grouping it, unless its values repeat too often to fill a sketch that way. */
 async function estimate(
   session: Session,
@@ -103,24 +147,31 @@ async function estimate(
   });
 }
 
-function summaryQuery(source: string, { name, type }: FieldShape, index: number): string {
+function fieldValue({ name, type }: FieldShape): string {
   const field = quoteName(name);
-  const value = isNested(type) ? `CASE WHEN ${field} IS NOT NULL THEN hash(${field}) END` : field;
-  const asNumber = (end: string): string => {
-    if (!hasRanges(type)) return "NULL::DOUBLE";
-    if (type.kind === "timestamp") return `epoch_us(${end})::DOUBLE`;
-    return type.kind === "date" ? `(${end} - DATE '1970-01-01')::DOUBLE` : `${end}::DOUBLE`;
-  };
+  return isNested(type) ? `CASE WHEN ${field} IS NOT NULL THEN hash(${field}) END` : fromParquet(field, type);
+}
+
+function asNumber(value: string, type: SqlType): string {
+  if (!hasRanges(type)) return "NULL::DOUBLE";
+  if (type.kind === "timestamp") return `epoch_us(${value})::DOUBLE`;
+  return type.kind === "date" ? `(${value} - DATE '1970-01-01')::DOUBLE` : `${value}::DOUBLE`;
+}
+
+function summaryQuery(source: string, field: FieldShape, index: number): string {
+  const { type } = field;
   const isText = type.kind === "varchar";
-  const isCommon = isNested(type) ? "false" : `value IS NOT NULL AND n > 1${isText ? " AND strlen(value) <= 200" : ""}`;
+  const isCommon = isNested(type)
+    ? "false"
+    : `value IS NOT NULL AND n > 1${isText ? ` AND strlen(value) <= ${LONGEST_COMMON}` : ""}`;
   return `
     SELECT ${index}, ${fileIndex}, COALESCE(sum(n) FILTER (value IS NULL), 0)::DOUBLE, count(value)::DOUBLE,
-      ${asNumber("min(value)")}, ${asNumber("max(value)")},
+      ${asNumber("min(value)", type)}, ${asNumber("max(value)", type)},
       list_transform(max({rows: n, value: value}, ${COMMON_VALUES}) FILTER (${isCommon}),
         lambda each: {value: each.value::VARCHAR, rows: each.rows::DOUBLE}),
       min(${SKETCH_HASH}, ${SKETCH_SIZE}) FILTER (value IS NOT NULL),
-      ${isText ? "avg((contains(value, ' ') OR strlen(value) > 128)::INTEGER)" : "NULL::DOUBLE"}
-    FROM (SELECT ${fileIndex}, ${value} AS value, count(*) AS n FROM ${source} GROUP BY ALL) GROUP BY ${fileIndex}`;
+      ${isText ? `avg((contains(value, ' ') OR strlen(value) > ${LONGEST_KEY})::INTEGER)` : "NULL::DOUBLE"}
+    FROM (SELECT ${fileIndex}, ${fieldValue(field)} AS value, count(*) AS n FROM ${source} GROUP BY ALL) GROUP BY ${fileIndex}`;
 }
 
 /** Rows come in random order, so that any prefix is a sample too. */

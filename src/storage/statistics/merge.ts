@@ -18,6 +18,7 @@ export function factsOf(segments: readonly Segment[], column: StoredColumn): Col
     return field ? [{ rows, type: field.type, ...field.statistics }] : [];
   });
   if (!fields.every(({ type }) => sameType(type, column.type))) return {};
+  if (column.fill !== undefined && fields.length < segments.length) return {};
   const [only] = segments.length === 1 ? fields : [];
   return {
     range: spanning(fields.filter(({ nulls, rows }) => nulls < rows).map(({ range }) => range)),
@@ -34,7 +35,7 @@ export function statisticsOf(table: Table, column: StoredColumn): ColumnStatisti
   return statisticsByColumn(table)(column);
 }
 
-function merge(segments: readonly Segment[], { id }: StoredColumn): ColumnStatistics {
+function merge(segments: readonly Segment[], { id, fill }: StoredColumn): ColumnStatistics {
   const rows = Math.max(
     1,
     sumOf(segments, (segment) => segment.rows),
@@ -48,7 +49,9 @@ function merge(segments: readonly Segment[], { id }: StoredColumn): ColumnStatis
     common.set(value, (common.get(value) ?? 0) + count / rows);
   return {
     distinct: Math.min(most, Math.max(least, distinctValues(sketch))),
-    nullShare: sumOf(segments, (segment) => segment.fields[id]?.statistics.nulls ?? segment.rows) / rows,
+    nullShare:
+      sumOf(segments, (segment) => segment.fields[id]?.statistics.nulls ?? (fill === undefined ? segment.rows : 0)) /
+      rows,
     common: new Map([...common].sort(([, a], [, b]) => b - a).slice(0, 16)),
     sketch,
     prose: sumOf(parts, (part) => (part.prose ?? 0) * part.distinct) / Math.max(1, most),

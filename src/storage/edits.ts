@@ -1,0 +1,111 @@
+// Changes to single rows: INSERT under a key, UPDATE and DELETE. Old rows get delete files, and new ones a segment.
+import { join } from "node:path";
+import { present } from "../base/errors.ts";
+import type { Scratch } from "../base/scratch.ts";
+import { printQuery } from "../engines/duckdb/print-plan.ts";
+import type { Session } from "../engines/duckdb/session.ts";
+import { type ParquetFile, writeParquet } from "../engines/duckdb/write-parquet.ts";
+import type { NamedColumn } from "../plan/bind/scope.ts";
+import { type Column, newColumn } from "../plan/expr.ts";
+import { COUNT, SUM } from "../plan/functions/aggregates.ts";
+import { type AggregateCall, aggregate, aggregateCall, kept, type Plan } from "../plan/plan.ts";
+import { parquetFields, type Relation } from "../plan/relation.ts";
+import { BIGINT } from "../plan/types.ts";
+import type { Description, NewSegment } from "./catalog.ts";
+import { type Arriving, dependsOnOldRows, mergedByKey, placesOfKeys } from "./keyed.ts";
+import type { ObjectStore } from "./object-store.ts";
+import { type Places, readFiles } from "./read-segments.ts";
+import { locatedRelation } from "./relation.ts";
+import type { Table } from "./table.ts";
+import { fieldsFor, NO_REMOVAL, type SegmentWriter } from "./write-segments.ts";
+import type { Writes } from "./writes.ts";
+
+export interface Edit {
+  /** Lowered. Of its rows with one key, the last wins. */
+  readonly plan: Plan;
+  /** A new row: a value of the right type for each of the table's columns. A DELETE has none. */
+  readonly values: readonly Column[];
+  /** What goes: every row, or the one that each of the plan's names. Otherwise, those with the key of a new one. */
+  readonly replaces?: "all" | Omit<Places, "plan">;
+  /** The places of the columns in which a key that exists keeps its value. */
+  readonly untouched?: readonly number[];
+  /** A number for the caller, to be summed over the plan's rows. */
+  readonly tally?: Column;
+}
+
+export interface Edited {
+  readonly rows: number;
+  readonly tally: number;
+}
+
+export class Edits {
+  constructor(
+    private readonly writes: Writes,
+    private readonly store: ObjectStore,
+    private readonly writer: SegmentWriter,
+    private readonly scratch: Scratch,
+  ) {}
+
+  /** The table's columns, and after them the two that `replaces` takes. */
+  located(table: Table): Relation {
+    return locatedRelation(table, this.store);
+  }
+
+  /** The caller holds the table's turn. Without `before` the table is created. If it throws, nothing has changed. */
+  apply(session: Session, before: Table | undefined, after: Description, edit: Edit): Promise<Edited> {
+    const { plan, values, replaces, tally } = edit;
+    const places = typeof replaces === "object" ? replaces : undefined;
+    const fields = fieldsFor(values);
+    const extras = Object.entries({ ...places, tally }).flatMap(([name, column]) => (column ? [{ name, column }] : []));
+    const segments = before?.segments ?? [];
+    return this.scratch.using(async (directory) => {
+      // The plan runs once, so that every later step sees the same rows. Most often this file is the new segment.
+      const [staged] = await writeParquet(session, plan, [...fields, ...extras], join(directory, "staged"));
+      let removal = replaces === "all" ? { ...NO_REMOVAL, removed: segments } : NO_REMOVAL;
+      let added: NewSegment[] = [];
+      try {
+        const sum = staged && tally ? await total(session, read(staged, extras), aggregateCall(SUM, [tally])) : 0;
+        let files = staged && fields.length > 0 ? [staged] : [];
+        if (staged && places) {
+          removal = await this.writer.writeDeletes(session, segments, { ...places, plan: read(staged, extras) });
+        } else if (staged && after.declared && after.declared.kind !== "DUPLICATE") {
+          const order = newColumn("order", BIGINT);
+          const rows = read(staged, [...fields, { name: parquetFields.position, column: order }]);
+          const arriving = { plan: rows, values, order, untouched: edit.untouched ?? [] };
+          const old = replaces === "all" || segments.length === 0 ? undefined : before;
+          const combinesWith = dependsOnOldRows(after, arriving) ? old : undefined;
+          if (combinesWith || (await repeatsKeys(session, after, arriving, staged.rows))) {
+            const merged = mergedByKey(this.store, after, arriving, combinesWith);
+            files = await writeParquet(session, merged.input, fieldsFor(merged.columns), join(directory, "merged"));
+          }
+          if (old) removal = await this.writer.writeDeletes(session, segments, placesOfKeys(this.store, old, arriving));
+        }
+        added = await this.writer.adopt(session, files, fields);
+        session.signal?.throwIfAborted();
+        if (staged || replaces === "all") this.writes.commit([{ before, after, added, ...removal }]);
+        return { rows: staged?.rows ?? 0, tally: sum };
+      } catch (error) {
+        await this.store.remove([...added, ...removal.files].map(({ key }) => key));
+        throw error;
+      }
+    });
+  }
+}
+
+function read({ path }: ParquetFile, fields: readonly NamedColumn[]): Plan {
+  return readFiles(
+    [path],
+    fields.map(({ name, column }) => ({ field: name, column })),
+  );
+}
+
+async function total(session: Session, rows: Plan, call: AggregateCall): Promise<number> {
+  const [row] = await session.rows<[bigint]>(printQuery(aggregate(rows, [], [call]), [call.column]));
+  return Number(present(row)[0]);
+}
+
+async function repeatsKeys(session: Session, table: Description, arriving: Arriving, rows: number): Promise<boolean> {
+  if (rows === 1) return false;
+  const key = arriving.values.filter((_, place) => table.columns[place]?.declared?.isKey);
+  return (await total(session, aggregate(arriving.plan, key.map(kept)), aggregateCall(COUNT, []))) < rows;
+}

@@ -1,0 +1,115 @@
+// What a key clause means when rows arrive, as lowered plans: the old rows that they meet, and one row for each key.
+import { present } from "../base/errors.ts";
+import { type Column, call, callWith, type Expr, integer, literal, newColumn, text } from "../plan/expr.ts";
+import { aggregator, MAX, MIN, SUM } from "../plan/functions/aggregates.ts";
+import { NARROW } from "../plan/functions/cast.ts";
+import { typeOfFirst } from "../plan/functions/entry.ts";
+import { AT_LEAST, and, EQUAL, failure, LESS, or, SAME, when } from "../plan/functions/logic.ts";
+import {
+  type AggregateCall,
+  aggregate,
+  aggregateCall,
+  ascending,
+  type Branch,
+  computed,
+  join,
+  kept,
+  type Plan,
+  project,
+  unionAll,
+} from "../plan/plan.ts";
+import { BIGINT, sameType } from "../plan/types.ts";
+import type { Description, NewColumn } from "./catalog.ts";
+import type { ObjectStore } from "./object-store.ts";
+import { type Places, readPlaces } from "./read-segments.ts";
+import { type MergeFunction, type StoredColumn, type Table, uniqueKeyOf } from "./table.ts";
+
+export interface Arriving {
+  readonly plan: Plan;
+  /** One for each of the table's columns. */
+  readonly values: readonly Column[];
+  /** Counts the rows from 0. */
+  readonly order: Column;
+  /** The places of the columns in which a key that exists keeps its value. */
+  readonly untouched: readonly number[];
+}
+
+const FIRST = aggregator("arg_min_null", typeOfFirst);
+const LAST = aggregator("arg_max_null", typeOfFirst);
+const LAST_NOT_NULL = aggregator("arg_max", typeOfFirst);
+
+const merges: Record<MergeFunction, (value: Column, order: Column) => AggregateCall> = {
+  SUM: (value) => aggregateCall(SUM, [value]),
+  MIN: (value) => aggregateCall(MIN, [value]),
+  MAX: (value) => aggregateCall(MAX, [value]),
+  REPLACE: (value, order) => aggregateCall(LAST, [value, order]),
+  REPLACE_IF_NOT_NULL: (value, order) => aggregateCall(LAST_NOT_NULL, [value, order]),
+};
+
+export function dependsOnOldRows({ declared }: Description, { untouched }: Arriving): boolean {
+  return declared?.kind === "AGGREGATE" || untouched.length > 0;
+}
+
+export function placesOfKeys(store: ObjectStore, table: Table, arriving: Arriving): Places {
+  return rowsWithKeys(store, table, arriving, uniqueKeyOf(table));
+}
+
+/** The table's rows whose key is among those that arrive. `wanted` includes the key. */
+function rowsWithKeys(
+  store: ObjectStore,
+  table: Table,
+  arriving: Arriving,
+  wanted: readonly StoredColumn[],
+): Places & { readonly columns: readonly Column[] } {
+  const read = wanted.map((value) => ({ value, column: newColumn(value.name, value.type) }));
+  const places = readPlaces(store, table.segments, read);
+  const equations = read
+    .filter(({ value }) => value.declared?.isKey)
+    .map(({ value, column }) =>
+      call(value.declared?.notNull ? EQUAL : SAME, column, present(arriving.values[table.columns.indexOf(value)])),
+    );
+  const plan = join("semi", places.plan, arriving.plan, and(equations));
+  return { ...places, plan, columns: read.map(({ column }) => column) };
+}
+
+/** One row for each key that arrives, in the order of the keys. The row that `old` has for it counts as the earliest. */
+export function mergedByKey(store: ObjectStore, table: Description, arriving: Arriving, old?: Table): Branch {
+  const branches: Branch[] = [{ input: arriving.plan, columns: [...arriving.values, arriving.order] }];
+  if (old) {
+    const { plan, columns } = rowsWithKeys(store, old, arriving, old.columns);
+    const earliest = computed("order", integer(-1));
+    branches.push({ input: project(plan, [...columns.map(kept), earliest]), columns: [...columns, earliest.column] });
+  }
+  const order = newColumn("order", BIGINT);
+  const parts = table.columns.map((stored, place) => {
+    const value = newColumn(stored.name, stored.type);
+    if (stored.declared?.isKey) return { stored, value };
+    const merge = arriving.untouched.includes(place)
+      ? aggregateCall(FIRST, [value, order])
+      : merges[stored.declared?.merge ?? "REPLACE"](value, order);
+    return { stored, value, merge };
+  });
+  const key = parts.filter(({ merge }) => !merge).map(({ value }) => value);
+  const groups = aggregate(
+    unionAll([...parts.map(({ value }) => value), order], branches),
+    key.map(kept),
+    parts.flatMap(({ merge }) => merge ?? []),
+  );
+  const items = parts.map(({ stored, value, merge }) => computed(stored.name, fitted(merge?.column ?? value, stored)));
+  const sorted: Plan = { kind: "sort", input: groups, keys: key.map(ascending) };
+  return { input: project(sorted, items), columns: items.map(({ column }) => column) };
+}
+
+/** A sum is wider than its column. */
+function fitted(value: Column, { name, type, declared }: NewColumn): Expr {
+  if (sameType(value.type, type)) return value;
+  const narrowed = callWith(NARROW, [value], type);
+  if (type.kind !== "bigint") return narrowed;
+  const limit = 2n ** BigInt((declared?.bits ?? 64) - 1);
+  const isOutside = or([
+    call(LESS, value, literal(-limit, value.type)),
+    call(AT_LEAST, value, literal(limit, value.type)),
+  ]);
+  const message = `The sum of column '${name}' would be outside the range of ${declared?.typeText}`;
+  return when(isOutside, failure("ValueOutOfRange", text(message), type), narrowed);
+}
