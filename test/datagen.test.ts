@@ -204,11 +204,15 @@ describe("a replay", () => {
     ]);
   });
 
-  test("skips rows", async () => {
+  test("skips rows, in a job with a key that is not known", async () => {
     const { run, importDir } = await testGenerator();
     writeFileSync(join(importDir, "a.csv"), "ts,v\n0,a\n1,b\n2,c\n3,d\n4,e\n");
     const time_skipping = { skip_probability: 1, min_skip_duration: 2, max_skip_duration: 2 };
-    const rows = await run({ config: { ...replay, time_format: "epoch", time_skipping }, total_events: 3 });
+    const rows = await run({
+      config: { ...replay, time_format: "epoch", time_skipping },
+      total_events: 3,
+      note: "mine",
+    });
     expect(rows.map(({ v }) => v)).toEqual(["a", "c", "e"]);
   });
 

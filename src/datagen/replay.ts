@@ -1,7 +1,9 @@
 // Replays a CSV file over and over, with new times that keep the gaps between its rows.
-import { readFile, stat } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { pipeline } from "node:stream";
+import { CsvError, type Options, parse as parseCsv } from "csv-parse";
 import { utcParse } from "d3-time-format";
-import Papa from "papaparse";
 import { invalidInput, present } from "../base/errors.ts";
 import { suggestion } from "../base/suggest.ts";
 import type { ReplayConfig } from "./config.ts";
@@ -29,23 +31,56 @@ function timeParser(format: string): (text: string) => number {
   return (text) => parse(inMicros(text))?.getTime() ?? Number.NaN;
 }
 
+const DELIMITERS = [",", ";", "\t", "|"];
+
+/** Leaves out blank rows. */
+async function readRecords(file: string, options: Options): Promise<string[][]> {
+  const parser = parseCsv({
+    bom: true,
+    record_delimiter: ["\r\n", "\n", "\r"],
+    relax_column_count: true,
+    relax_quotes: true,
+    skip_records_with_empty_values: true,
+    ...options,
+  });
+  try {
+    return await pipeline(createReadStream(file), parser, () => {}).toArray();
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    throw invalidInput(`${file}, row ${error.records}: a quote opens and is never closed`);
+  }
+}
+
+/** The separator is the one that gives the header the most columns. */
+async function readTable(file: string): Promise<{ readonly columns: string[]; readonly data: Row[] }> {
+  const widths = await Promise.all(
+    DELIMITERS.map(async (delimiter) => (await readRecords(file, { delimiter, to: 1 }))[0]?.length ?? 0),
+  );
+  const [columns = [], ...records] = await readRecords(file, {
+    delimiter: DELIMITERS[widths.indexOf(Math.max(...widths))],
+  });
+  const repeated = columns.find((name, place) => columns.indexOf(name) !== place);
+  if (repeated !== undefined) throw invalidInput(`${file} has two columns named '${repeated}'`);
+  const data = records.map((cells, index) => {
+    if (cells.length === columns.length)
+      return Object.fromEntries(columns.map((name, place) => [name, present(cells[place])]));
+    throw invalidInput(
+      `${file}, row ${index + 1}: the header has ${columns.length} fields, and this row ${cells.length}`,
+    );
+  });
+  return { columns, data };
+}
+
 async function readRows(config: ReplayConfig): Promise<{ readonly row: Row; readonly time: number }[]> {
   const { source_file: file, time_field, time_format = "%Y-%m-%d %H:%M:%S", null_injection = [] } = config;
   if ((await stat(file)).size > limits.replayBytes) {
     throw invalidInput(`${file} is larger than the limit of ${limits.replayBytes / 2 ** 20} MiB`);
   }
-  const { data, errors, meta } = Papa.parse<Row>(await readFile(file, "utf8"), {
-    header: true,
-    skipEmptyLines: "greedy",
-  });
-  const columns = meta.fields ?? [];
+  const { columns, data } = await readTable(file);
   if (data.length === 0) throw invalidInput(`${file} has no rows`);
   for (const name of [time_field, ...null_injection.map(({ field }) => field)]) {
     if (!columns.includes(name)) throw invalidInput(`${file} has no column '${name}'${suggestion(name, columns)}`);
   }
-  // A file of one column has no delimiter to find.
-  const error = errors.find(({ type }) => type !== "Delimiter");
-  if (error) throw invalidInput(`${file}, row ${(error.row ?? 0) + 1}: ${error.message}`);
   const parse = timeParser(time_format);
   return data.map((row, index) => {
     const text = present(row[time_field]).trim();

@@ -1,6 +1,7 @@
 // The body of POST /start.
 import { devNull } from "node:os";
 import { resolve } from "node:path";
+import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { invalidInput, present, unsupported } from "../base/errors.ts";
 import { suggestion } from "../base/suggest.ts";
@@ -35,7 +36,7 @@ const duration = z
   .regex(/^[1-9]\d{0,9}[smhd]$/, "expected a duration such as 30s, 5m, 48h or 7d")
   .transform((text) => Number.parseInt(text, 10) * Number(unitMillis[text.slice(-1)]));
 
-const request = z.strictObject({
+const request = z.looseObject({
   name: z.string().min(1).max(200),
   target: anyCase(
     z.discriminatedUnion("type", [
@@ -77,16 +78,20 @@ async function replaySource(importDir: string, file: string): Promise<string> {
   return present(found).path;
 }
 
+/** Upstream ignores unknown keys, and its clients may send some. A slip in a known one would change the job unnoticed. */
+function checkSpelling(given: readonly string[]): void {
+  const known = Object.keys(request.shape);
+  const absent = known.filter((key) => !given.includes(key));
+  for (const key of given.filter((each) => !known.includes(each))) {
+    const meant = absent.find((each) => distance(key.toLowerCase(), each) <= 1);
+    if (meant) throw invalidInput(`The job has the unknown key '${key}'${suggestion(key, [meant])}`);
+  }
+}
+
 export async function parseJobRequest(body: unknown, importDir: string): Promise<JobSpec> {
-  const {
-    name,
-    target,
-    config_file,
-    config: inline,
-    time,
-    total_events,
-    ...rest
-  } = validated(request, body, "The job");
+  const job = validated(request, body, "The job");
+  checkSpelling(Object.keys(job));
+  const { name, target, config_file, config: inline, time, total_events, ...rest } = job;
   if (target.type === "kafka" || target.type === "confluent") {
     throw unsupported(`The target type '${target.type}' is not supported; use 'file' or 'stdout'`);
   }
