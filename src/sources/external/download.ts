@@ -1,10 +1,10 @@
 // The `http` input source.
 import { createWriteStream } from "node:fs";
-import { STATUS_CODES } from "node:http";
+import { get as getHttp, type IncomingMessage, STATUS_CODES } from "node:http";
+import { get as getHttps } from "node:https";
 import { join } from "node:path";
 import { unescape as percentDecoded } from "node:querystring";
 import { pipeline } from "node:stream/promises";
-import type { Dispatcher } from "undici";
 import { invalidInput, MortiseError } from "../../base/errors.ts";
 import { checkUrl, guardedLookup } from "./address-guard.ts";
 import type { InputFile } from "./opened-file.ts";
@@ -15,17 +15,22 @@ type HttpSource = SourceSpec & { type: "http" };
 const MOST_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const WRITE_BUFFER_BYTES = 4 * 2 ** 20;
+const SILENT_MINUTES = 5;
+const UNTRUSTED = "its certificate is not from a trusted authority; NODE_EXTRA_CA_CERTS adds one to the server";
 
 const causes: Readonly<Record<string, string>> = {
   ENOTFOUND: "the host name is not known",
   EAI_AGAIN: "the host name could not be looked up",
   ECONNREFUSED: "the connection was refused",
   ECONNRESET: "the connection closed before the end of the file",
-  UND_ERR_SOCKET: "the connection closed before the end of the file",
-  UND_ERR_RES_CONTENT_LENGTH_MISMATCH: "the connection closed before the end of the file",
-  UND_ERR_CONNECT_TIMEOUT: "the host did not answer",
-  UND_ERR_HEADERS_TIMEOUT: "the server sent nothing for 5 minutes",
-  UND_ERR_BODY_TIMEOUT: "the server sent nothing for 5 minutes",
+  ETIMEDOUT: "the host did not answer",
+  EPROTO: "no secure connection could be agreed on; the server may speak only http",
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+  CERT_HAS_EXPIRED: "its certificate has expired",
+  ERR_TLS_CERT_ALTNAME_INVALID: "its certificate is for another host",
   ENOSPC: "this server's disk is full",
 };
 
@@ -45,28 +50,21 @@ function allowed(url: URL): URL {
 }
 
 export async function download(source: HttpSource, directory: string, signal: AbortSignal): Promise<InputFile[]> {
-  // Imported here because it takes a tenth of a second.
-  const { Agent } = await import("undici");
-  const agent = new Agent({ connect: { lookup: guardedLookup() } });
   const files: InputFile[] = [];
-  try {
-    for (const url of checkedUrls(source)) {
-      // A query string often holds a signature or a token.
-      const label = `${url.origin}${url.pathname}${url.search && "?…"}`;
-      const path = join(directory, `download-${files.length}`);
-      try {
-        const body = await get(agent, url, authorization(source, url), signal);
-        await pipeline(body, createWriteStream(path, { highWaterMark: WRITE_BUFFER_BYTES }));
-      } catch (error) {
-        signal.throwIfAborted();
-        throw notDownloaded(label, error);
-      }
-      files.push({ label, path });
+  for (const url of checkedUrls(source)) {
+    // A query string often holds a signature or a token.
+    const label = `${url.origin}${url.pathname}${url.search && "?…"}`;
+    const path = join(directory, `download-${files.length}`);
+    try {
+      const body = await follow(url, authorization(source, url), signal);
+      await pipeline(body, createWriteStream(path, { highWaterMark: WRITE_BUFFER_BYTES }), { signal });
+    } catch (error) {
+      signal.throwIfAborted();
+      throw notDownloaded(label, error);
     }
-    return files;
-  } finally {
-    await agent.destroy();
+    files.push({ label, path });
   }
+  return files;
 }
 
 function authorization(source: HttpSource, url: URL): string | undefined {
@@ -75,24 +73,38 @@ function authorization(source: HttpSource, url: URL): string | undefined {
   return user || password ? `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` : undefined;
 }
 
-async function get(
-  agent: Dispatcher,
-  first: URL,
-  login: string | undefined,
-  signal: AbortSignal,
-): Promise<Dispatcher.ResponseData["body"]> {
-  let url = first;
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects += 1) {
-    const { statusCode, headers, body } = await agent.request({
-      origin: url.origin,
+function get(url: URL, login: string | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const request = (url.protocol === "https:" ? getHttps : getHttp)(url.origin, {
       path: url.pathname + url.search,
-      method: "GET",
-      // The password is for the server that the user named, not for one that it redirects to.
-      headers: { "user-agent": "mortise", authorization: url.origin === first.origin ? login : undefined },
+      headers: { "user-agent": "mortise", ...(login && { authorization: login }) },
+      // A pooled connection would not pass the guard.
+      agent: false,
+      lookup: guardedLookup(),
+      timeout: SILENT_MINUTES * 60_000,
       signal,
     });
-    if (statusCode === 200) return body;
-    await body.dump();
+    let response: IncomingMessage | undefined;
+    request.on("response", (given) => {
+      response = given;
+      resolve(given);
+    });
+    // A body that ends with its connection would otherwise look whole after a reset.
+    request.on("error", (error) => (response ? response.complete || response.destroy(error) : reject(error)));
+    request.on("timeout", () =>
+      (response ?? request).destroy(invalidInput(`the server sent nothing for ${SILENT_MINUTES} minutes`)),
+    );
+  });
+}
+
+async function follow(first: URL, login: string | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+  let url = first;
+  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects += 1) {
+    // The password is for the server that the user named, not for one that it redirects to.
+    const response = await get(url, url.origin === first.origin ? login : undefined, signal);
+    const { statusCode = 0, headers } = response;
+    if (statusCode === 200) return response;
+    response.destroy();
     const { location } = headers;
     if (!REDIRECTS.includes(statusCode) || typeof location !== "string") {
       throw invalidInput(`the server answered ${statusCode} ${STATUS_CODES[statusCode] ?? ""}`.trim());
@@ -103,8 +115,11 @@ async function get(
 }
 
 function notDownloaded(label: string, error: unknown): MortiseError {
-  const { code = "no valid HTTP answer" } = error as NodeJS.ErrnoException;
+  const { code = "" } = error as NodeJS.ErrnoException;
   const known = error instanceof MortiseError ? error : undefined;
-  const why = known?.message ?? causes[code] ?? `the request failed (${code})`;
+  const why =
+    known?.message ??
+    causes[code] ??
+    (/^(HPE_|$)/.test(code) ? "the answer is not valid HTTP" : `the request failed (${code})`);
   return new MortiseError(known?.category ?? "INVALID_INPUT", `${label} could not be read: ${why}`, { cause: error });
 }

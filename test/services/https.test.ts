@@ -1,0 +1,36 @@
+// Needs openssl, to make a certificate.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { extern } from "../fixtures/extern.ts";
+import { clientOf, scratchDirectory, testServer } from "../support/server.ts";
+
+test("an HTTPS download needs a trusted certificate for its host", async () => {
+  const directory = scratchDirectory();
+  const [key, cert] = [join(directory, "key"), join(directory, "cert")];
+  const request = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost".split(" ");
+  execFileSync("openssl", [...request, "-keyout", key, "-out", cert], { stdio: "ignore" });
+  const web = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_, reply) => reply.end('{"n":7}'));
+  await once(web.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void web.close());
+  const query = (host: string) => {
+    const uris = [`https://${host}:${(web.address() as AddressInfo).port}/a`];
+    return `SELECT n FROM ${extern({ type: "http", uris }, { type: "json" }, "n BIGINT")}`;
+  };
+
+  await expect((await testServer()).sql(query("localhost"))).rejects.toThrow("not from a trusted authority");
+
+  const serve = ["bin/mortise.cjs", "serve", "--port", "0", "--data-dir", join(directory, "data")];
+  const trusting = spawn(process.execPath, serve, { env: { ...process.env, NODE_EXTRA_CA_CERTS: cert } });
+  onTestFinished(async () => {
+    if (trusting.kill()) await once(trusting, "exit");
+  });
+  const [greeting] = await Promise.race([once(trusting.stdout, "data"), once(trusting.stderr, "data")]);
+  const { sql } = clientOf(String(/http:\S+/.exec(String(greeting))));
+  expect(await sql(query("localhost"))).toEqual([[7]]);
+  await expect(sql(query("127.0.0.1"))).rejects.toThrow("certificate is for another host");
+});
