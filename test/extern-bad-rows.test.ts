@@ -26,6 +26,10 @@ const cases: [object, string | Buffer, string][] = [
   [json, '{"rows":[{"n":1}]}', "it is one object, with a list of objects under 'rows'"],
   [json, '{"N":1}', "it has the key 'N', and not 'n'"],
   [json, '{"s":["a"]}', "line 1: 's' holds a list; declare it VARCHAR ARRAY"],
+  [json, `${lines}{"n":NaN, "s" : ["a"]}`, "line 20001: 's' holds a list"],
+  [json, gzipSync(`${lines}{"\\u0073":[]}`), "line 20001: 's' holds a list"],
+  [json, `{"s":"${"a".repeat(2 ** 20 - 14)}"}\n{"s":["a"]}`, "line 2: 's' holds a list"],
+  [json, `${'{"s":"a"}\n'.repeat(500)}{"N":1}`, "it has the key 'N', and not 'n'"],
   [csv, `${rows}2,b,c\n`, "line 30002: '2,b,c' has 3 fields, and should have 2"],
   [csv, `${rows}2\n`, "line 30002: '2' has 1 field, and should have 2"],
   [csv, `${rows}x,b\n`, "line 30002: 'x' in the column 'n' is not a number"],
@@ -49,6 +53,16 @@ test("a bad row fails the load with its place, and leaves the table as it was", 
   expect(await sql("SELECT n FROM t")).toEqual([[5]]);
   await settled();
   expect(readdirSync(join(dataDir, "scratch"))).toEqual([]);
+});
+
+test("text that looks like a list, a nested list and a key that comes late are no faults", async () => {
+  const { read } = await serverWithFiles();
+  const content = `{"s":"[1]",\n "N":1, "o":{"s":[1]}}\n${'{"N":2}\n'.repeat(500)}{"n":3}`;
+  const found = await read(content, json, "n BIGINT, s VARCHAR");
+  expect([found[0], found.at(-1)]).toEqual([
+    [null, "[1]"],
+    [3, null],
+  ]);
 });
 
 test("a bad time is traced to its file, line and value", async () => {

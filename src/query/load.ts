@@ -125,7 +125,9 @@ function timeColumnOf(inspected: Inspected, options: LoadOptions, target: Table 
     complete.find(({ type }) => type.kind === "timestamp") ??
     complete[0];
   if (!found && ((range && !isUntimed) || options.partitionBy.toUpperCase() !== "ALL")) {
-    throw invalidInput(`No column of ${options.file} is clearly the time of its rows; name one with --time-column`);
+    throw invalidInput(
+      `${options.file} has no column that is clearly the time of its rows; name one with --time-column`,
+    );
   }
   return found;
 }

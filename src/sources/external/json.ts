@@ -8,7 +8,16 @@ import type { TextFile } from "./text-file.ts";
 
 type JsonSource = TextSource & { kind: "json" };
 
+interface Row {
+  readonly line: number;
+  readonly object: Readonly<Record<string, unknown>>;
+}
+
 const SAMPLED_ROWS = 100;
+/** Strings match too, so that their content does not. */
+const NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:nan|inf(?:inity)?)/gi;
+/** The first line leaves its object open, and the second does not begin another. */
+const SPANS_LINES = /^\{(?:[ \t\r]*\n|[^\n]*[,[{][ \t\r]*\n(?!\{))/;
 
 export class JsonFile {
   private constructor(
@@ -22,7 +31,7 @@ export class JsonFile {
     // The engine's reader refuses a byte-order mark.
     const file = head.startsWith("\ufeff") ? await given.decoded("utf-8") : given;
     const start = head.trimStart();
-    const layout = start.startsWith("[") ? "array" : /^\{[ \t\r]*\n/.test(start) ? "objects" : "lines";
+    const layout = start.startsWith("[") ? "array" : SPANS_LINES.test(start) ? "objects" : "lines";
     return new JsonFile(file, layout, await file.estimateRows(head));
   }
 
@@ -44,28 +53,58 @@ export class JsonFile {
     };
   }
 
-  /** Catches the slips in a list of columns that would load without complaint, as far as the first rows show them. */
+  /** Catches the slips in a list of columns that would load without complaint. */
   async checkDeclared(columns: readonly InputColumn[]): Promise<void> {
-    const rows = await this.firstRows();
-    const present = new Set(rows.flatMap(({ object }) => Object.keys(object)));
-    const declared = new Set(columns.map(({ name }) => name));
-    await this.checkNotWrapped([...declared], "declare that key as a column");
+    const names = columns.map(({ name }) => name);
+    await this.checkNotWrapped(names, "declare that key as a column");
+    await this.checkSpelling(names);
+    await this.checkNoLists(columns.filter(({ type }) => type.kind === "varchar").map(({ name }) => name));
+  }
+
+  /** Refuses a name that no row has, if a row has it in another letter case. */
+  private async checkSpelling(names: readonly string[]): Promise<void> {
+    const sampled = new Set((await this.firstRows()).flatMap(({ object }) => Object.keys(object)));
+    const unseen = new Set(names.filter((name) => !sampled.has(name)));
+    if (unseen.size === 0) return;
     const folded = (name: string): string => name.trim().toLowerCase();
-    const undeclared = new Map([...present].filter((key) => !declared.has(key)).map((key) => [folded(key), key]));
-    for (const { name, type } of columns) {
-      const near = present.has(name) ? undefined : undeclared.get(folded(name));
-      if (near !== undefined) {
-        throw badInput(
-          this.file.label,
-          undefined,
-          `it has the key '${near}', and not '${name}'; names must match exactly`,
-        );
+    const declared = new Set(names);
+    const wanted = new Set([...unseen].map(folded));
+    const undeclared = new Map<string, string>();
+    const pattern = new RegExp(`:(?<=${keyPattern([...unseen].map((name) => name.trim()))})`, "i");
+    for await (const { object } of this.rowsMatching(pattern, ":")) {
+      for (const key of Object.keys(object)) {
+        unseen.delete(key);
+        if (!declared.has(key) && wanted.has(folded(key))) undeclared.set(folded(key), key);
       }
-      const list = type.kind === "varchar" && rows.find(({ object }) => Array.isArray(object[name]));
-      if (!list) continue;
-      const fault = `'${name}' holds a list; declare it VARCHAR ARRAY, and use ARRAY_TO_MV for multi-value text`;
-      throw badInput(this.file.label, `line ${list.line}`, fault);
+      if (unseen.size === 0) return;
     }
+    for (const name of unseen) {
+      const near = undeclared.get(folded(name));
+      if (near === undefined) continue;
+      throw badInput(
+        this.file.label,
+        undefined,
+        `it has the key '${near}', and not '${name}'; names must match exactly`,
+      );
+    }
+  }
+
+  /** The engine reads a list as its JSON text, and telling that from a string there would double the time of reading. */
+  private async checkNoLists(names: readonly string[]): Promise<void> {
+    if (names.length === 0) return;
+    const pattern = new RegExp(String.raw`\[(?<=${keyPattern(names)}\s*\[)`);
+    for await (const { line, object } of this.rowsMatching(pattern, "[")) {
+      const name = names.find((each) => Array.isArray(object[each]));
+      if (name === undefined) continue;
+      const fault = `'${name}' holds a list; declare it VARCHAR ARRAY, and use ARRAY_TO_MV for multi-value text`;
+      throw badInput(this.file.label, `line ${line}`, fault);
+    }
+  }
+
+  /** Most files have no match, and are never split into rows. */
+  private async *rowsMatching(pattern: RegExp, needed: string): AsyncGenerator<Row> {
+    if (!(await this.file.contains(pattern, needed))) return;
+    for await (const records of this.records()) yield* records.filter(({ text }) => pattern.test(text)).map(rowOf);
   }
 
   /** Refuses a file such as `{"data": [{...}, {...}]}`, which would be one row, unless one of `wanted` is among its keys. */
@@ -79,13 +118,10 @@ export class JsonFile {
     }
   }
 
-  async firstRows(): Promise<{ readonly line: number; readonly object: Readonly<Record<string, unknown>> }[]> {
-    const rows = [];
+  async firstRows(): Promise<Row[]> {
+    const rows: Row[] = [];
     for await (const records of this.records()) {
-      for (const { line, text } of records.slice(0, SAMPLED_ROWS - rows.length)) {
-        // Whether a row is bad is for the engine to say: it takes NaN, for one, which JSON.parse does not.
-        rows.push({ line, object: parseObject(text) ?? {} });
-      }
+      rows.push(...records.slice(0, SAMPLED_ROWS - rows.length).map(rowOf));
       if (rows.length >= SAMPLED_ROWS) break;
     }
     return rows;
@@ -122,6 +158,27 @@ export class JsonFile {
       }
     }
   }
+}
+
+/** Matches a key and its colon, at any depth, if it is one of `names` or has an escape that could make it one. */
+function keyPattern(names: readonly string[]): string {
+  const written = names.map((name) =>
+    JSON.stringify(name)
+      .slice(1, -1)
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"),
+  );
+  return String.raw`(?:" *(?:${written.join("|")}) *|\\[u/][^"]*)"\s*:`;
+}
+
+function rowOf({ line, text }: JsonRecord): Row {
+  // Whether a row is bad is for the engine to say. It takes NaN and Infinity, which JSON.parse does not.
+  return {
+    line,
+    object:
+      parseObject(text) ??
+      parseObject(text.replace(NOT_FINITE, (found) => (found.startsWith('"') ? found : "0.5"))) ??
+      {},
+  };
 }
 
 function parseObject(text: string): Record<string, unknown> | undefined {

@@ -14,6 +14,8 @@ import { badInput, excerpt, type InputFile } from "./opened-file.ts";
 import type { Workspace } from "./workspace.ts";
 
 const HEAD_BYTES = 256 * 1024;
+const SEARCH_BYTES = 2 ** 20;
+const OVERLAP_BYTES = 2 ** 14;
 const TYPICAL_GZIP_RATIO = 6;
 const NEWLINE = 0x0a;
 
@@ -41,15 +43,25 @@ export class TextFile {
     return new TextFile(label, path, buffer.toString("hex") === "1f8b", workspace);
   }
 
-  async *bytes(): AsyncGenerator<Buffer> {
-    const stored = createReadStream(this.path, { signal: this.workspace.signal });
+  async *bytes(chunkSize = 2 ** 16): AsyncGenerator<Buffer> {
+    const stored = createReadStream(this.path, { signal: this.workspace.signal, highWaterMark: chunkSize });
     try {
-      yield* this.gzipped ? connect(stored, createGunzip(), () => {}) : stored;
+      yield* this.gzipped ? connect(stored, createGunzip({ chunkSize }), () => {}) : stored;
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (!code?.startsWith("Z_")) throw this.workspace.signal.reason ?? error;
       throw badInput(this.label, undefined, `its gzip data is ${code === "Z_BUF_ERROR" ? "cut short" : "damaged"}`);
     }
+  }
+
+  /** Searches for a short match, far faster than `lines`. Parts that lack `needed`, which ends the match, are not decoded. */
+  async contains(pattern: RegExp, needed: string): Promise<boolean> {
+    let overlap: Buffer = Buffer.alloc(0);
+    for await (const chunk of this.bytes(SEARCH_BYTES)) {
+      if (chunk.includes(needed) && pattern.test(Buffer.concat([overlap, chunk]).toString())) return true;
+      overlap = Buffer.concat([overlap, chunk.subarray(-OVERLAP_BYTES)]).subarray(-OVERLAP_BYTES);
+    }
+    return false;
   }
 
   /** The first `least` bytes or somewhat more. */
