@@ -1,5 +1,5 @@
 // The logical plan. Operators name their columns by identity, so the order of a node's output carries no meaning.
-import { type Column, type Expr, isLiteral, newColumn, TRUE } from "./expr.ts";
+import { type Column, type Expr, isLiteral, type Literal, newColumn, TRUE } from "./expr.ts";
 import type { Relation, Source } from "./relation.ts";
 import type { SqlType } from "./types.ts";
 
@@ -93,6 +93,17 @@ export interface Project {
   readonly items: readonly Binding[];
 }
 
+/** How the user asked for a join to run. Any hint also asks to keep the written order. */
+export type JoinHint =
+  | { readonly kind: "broadcast" | "shuffle" | "bucket" | "colocate" | "unreorder" }
+  | {
+      readonly kind: "skew";
+      /** A column of either side that is part of a join key, until a rule puts its definition in its place. */
+      readonly key: Expr;
+      /** Different values of the key's type, perhaps with NULL. With none, statistics must name them. */
+      readonly values: readonly Literal[];
+    };
+
 /** A RIGHT join is a left join with its sides exchanged, and a CROSS join is an inner join on TRUE. */
 export interface Join {
   readonly kind: "join";
@@ -100,6 +111,7 @@ export interface Join {
   readonly left: Plan;
   readonly right: Plan;
   readonly condition: Expr;
+  readonly hint?: JoinHint;
 }
 
 export interface Aggregate {

@@ -89,8 +89,11 @@ export function mapExprs(plan: Plan, change: Change<Expr>): Plan {
       return updated(plan, { predicate: change(plan.predicate) });
     case "project":
       return updated(plan, { items: mapBindings(plan.items, change) });
-    case "join":
-      return updated(plan, { condition: change(plan.condition) });
+    case "join": {
+      const { hint } = plan;
+      const changed = updated(plan, { condition: change(plan.condition) });
+      return hint?.kind === "skew" ? updated(changed, { hint: updated(hint, { key: change(hint.key) }) }) : changed;
+    }
     case "aggregate": {
       const calls = mapKeeping(plan.calls, (call) => mapCallExprs(call, change));
       return updated(plan, { keys: mapBindings(plan.keys, change), calls });

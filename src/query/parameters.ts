@@ -1,6 +1,6 @@
 // The values of `?` placeholders.
 import { invalidInput } from "../base/errors.ts";
-import { bindType } from "../plan/bind/literals.ts";
+import { bindType } from "../plan/bind/type-names.ts";
 import { double, type Expr, integer, literal, nullOf, text } from "../plan/expr.ts";
 import { arrayOfValues } from "../plan/functions/arrays.ts";
 import { cast } from "../plan/functions/cast.ts";

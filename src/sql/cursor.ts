@@ -1,20 +1,30 @@
+import { partition } from "../base/collections.ts";
 import { invalidInput, type MortiseError, present, type Span, unsupported } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
-import type { Dialect } from "./dialect.ts";
-import type { Token } from "./lexer.ts";
+import type { Dialect, Form } from "./dialect.ts";
+import { type Token, tokenize } from "./lexer.ts";
 import type { Name, TableFunction } from "./syntax.ts";
 
 /** The parser's place in a list of tokens, and the steps that every part of the grammar takes. */
 export class Cursor {
   readonly tableFunctions: TableFunction[] = [];
+  /** Hint comments may stand anywhere, so the grammar never meets them. */
+  readonly hints: readonly Token[];
   parameterCount = 0;
+  private readonly tokens: readonly Token[];
   private index = 0;
   private depth = 0;
 
   constructor(
-    private readonly tokens: readonly Token[],
+    private readonly sql: string,
     readonly dialect: Dialect,
-  ) {}
+  ) {
+    [this.hints, this.tokens] = partition(tokenize(sql, dialect), ({ kind }) => kind === "hint");
+  }
+
+  allows(form: Form): boolean {
+    return this.dialect.forms.has(form);
+  }
 
   peek(ahead = 0): Token {
     return present(this.tokens[Math.min(this.index + ahead, this.tokens.length - 1)]);
@@ -115,6 +125,11 @@ export class Cursor {
   since(start: Span): Span {
     const { endLine, endColumn } = this.peek(-1);
     return { line: start.line, column: start.column, endLine, endColumn };
+  }
+
+  /** The text from `start` to the last token taken, as it was written. */
+  textSince({ start }: Token): string {
+    return this.sql.slice(start, this.peek(-1).end);
   }
 
   unexpected(expected: string, hint = ""): MortiseError {

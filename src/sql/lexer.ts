@@ -2,21 +2,25 @@ import { invalidInput, type Span } from "../base/errors.ts";
 import type { Dialect } from "./dialect.ts";
 
 export interface Token extends Span {
-  readonly kind: "word" | "quoted" | "string" | "number" | "symbol" | "end";
+  readonly kind: "word" | "quoted" | "string" | "number" | "symbol" | "hint" | "end";
   /** As written, less any quotes. */
   readonly text: string;
   /** What the grammar matches on: a word in upper case, a symbol as it is, and otherwise nothing. */
   readonly key: string;
+  /** Its place in the text, as for `slice`. */
+  readonly start: number;
+  readonly end: number;
 }
 
-const blank = /\s+|--[^\n]*|\/\*[\s\S]*?\*\//y;
-const word = /[\p{L}_$][\p{L}\p{M}\p{N}_$]*/uy;
-const number = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
-const symbol = /<>|!=|<=|>=|=>|\|\||\/(?!\*)|[-+*%=<>(),.;?[\]]/y;
 const unicodeString = /U&'/iy;
+const hintComment = /\/\*\+[\s\S]*?\*\//y;
+/** MySQL runs what stands in such a comment, and other systems skip it. */
+const versionedComment = /\/\*!\d{0,6}/y;
 
 export function tokenize(sql: string, dialect: Dialect): Token[] {
+  const { blank, word, number, symbol } = dialect;
   const tokens: Token[] = [];
+  let inVersionedComment = false;
   let offset = 0;
   let line = 1;
   let lineStart = 0;
@@ -31,11 +35,21 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   }
 
   function emit(kind: Token["kind"], text: string, end: number): void {
-    const startLine = line;
+    const [start, startLine] = [offset, line];
     const column = offset - lineStart + 1;
     advanceTo(end);
     const key = kind === "word" ? text.toUpperCase() : kind === "symbol" ? text : "";
-    tokens.push({ kind, text, key, line: startLine, column, endLine: line, endColumn: Math.max(1, end - lineStart) });
+    tokens.push({
+      kind,
+      text,
+      key,
+      start,
+      end,
+      line: startLine,
+      column,
+      endLine: line,
+      endColumn: Math.max(1, end - lineStart),
+    });
   }
 
   function fail(message: string): never {
@@ -50,12 +64,12 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
 
   function readQuoted(kind: "string" | "quoted", open: number, decode?: (text: string) => string): void {
     const quote = sql.charAt(open);
-    let close = sql.indexOf(quote, open + 1);
-    while (close >= 0 && sql[close + 1] === quote) close = sql.indexOf(quote, close + 2);
+    const escapes = kind === "string" && dialect.backslashEscapes;
+    const close = closingQuote(sql, open, escapes);
     if (close < 0) fail(`This ${kind === "string" ? "string" : "quoted name"} has no closing ${quote}`);
     const text = sql.slice(open + 1, close);
     if (kind === "quoted" && text === "") fail("A quoted name cannot be empty");
-    const plain = text.includes(quote) ? text.replaceAll(quote + quote, quote) : text;
+    const plain = escapes ? decodeBackslashes(text, quote) : text.replaceAll(quote + quote, quote);
     emit(kind, decode?.(plain) ?? plain, close + 1);
   }
 
@@ -68,8 +82,19 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   function readOther(): void {
     const skipped = match(blank);
     if (skipped) advanceTo(offset + skipped.length);
+    else if (readSpecialComment()) return;
     else if (match(unicodeString)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
     else if (!read("word", word) && !read("symbol", symbol)) failAtCharacter();
+  }
+
+  function readSpecialComment(): boolean {
+    const mark = inVersionedComment ? match(/\*\//y) : match(versionedComment);
+    const hint = match(hintComment);
+    if (mark) {
+      inVersionedComment = !inVersionedComment;
+      advanceTo(offset + mark.length);
+    } else if (hint) emit("hint", hint.slice(3, -2), offset + hint.length);
+    return Boolean(mark ?? hint);
   }
 
   function failAtCharacter(): never {
@@ -82,10 +107,11 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   while (offset < sql.length) {
     const character = sql.charAt(offset);
     if (character === "," || character === "(" || character === ")") emit("symbol", character, offset + 1);
-    else if (character === "'") readQuoted("string", offset);
+    else if (dialect.stringQuotes.includes(character)) readQuoted("string", offset);
     else if (character === dialect.nameQuote) readQuoted("quoted", offset);
     else if (!read("number", number)) readOther();
   }
+  if (inVersionedComment) fail("A /*! comment has no closing */");
   emit("end", "", offset);
   return tokens;
 }
@@ -93,5 +119,35 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
 function decodeUnicodeEscapes(text: string): string {
   return text.replace(/\\(\\|[0-9a-f]{4})/gi, (_, code: string) =>
     code === "\\" ? code : String.fromCharCode(Number.parseInt(code, 16)),
+  );
+}
+
+function closingQuote(sql: string, open: number, escapes: boolean): number {
+  const quote = sql.charAt(open);
+  for (let close = sql.indexOf(quote, open + 1); close >= 0; close = sql.indexOf(quote, close + 1)) {
+    let backslashes = 0;
+    while (escapes && sql[close - 1 - backslashes] === "\\") backslashes += 1;
+    if (backslashes % 2 === 1) continue;
+    if (sql[close + 1] !== quote) return close;
+    close += 1;
+  }
+  return -1;
+}
+
+/** `\%` and `\_` keep their backslash, for LIKE. */
+const escaped: Readonly<Record<string, string>> = {
+  0: "\0",
+  b: "\b",
+  n: "\n",
+  r: "\r",
+  t: "\t",
+  Z: "\x1a",
+  "%": "\\%",
+  _: "\\_",
+};
+
+function decodeBackslashes(text: string, quote: string): string {
+  return text.replace(quote === "'" ? /\\(.)|''/gs : /\\(.)|""/gs, (_, character?: string) =>
+    character === undefined ? quote : (escaped[character] ?? character),
   );
 }

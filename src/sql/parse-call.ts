@@ -1,15 +1,17 @@
 // Function calls: their special argument forms, and the clauses that follow aggregates and window functions.
 import { unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
-import { ADDITIVE, parseExpression, parseExpressions } from "./parse-expression.ts";
+import { type Dialect, levels } from "./dialect.ts";
+import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { literalOf } from "./parse-operand.ts";
 import { parseOrderBy, parseQuery } from "./parse-query.ts";
 import type { Call, Expression, FrameBound, WindowSpec } from "./syntax.ts";
 
-type Head = Pick<Call, "name" | "args">;
+type Head = Pick<Call, "name" | "args" | "orderBy">;
+type SpecialForm = (cursor: Cursor, name: string) => Head;
 
 /** Forms that put keywords between their arguments. Each becomes a plain call, with units as strings. */
-const specialForms: ReadonlyMap<string, (cursor: Cursor, name: string) => Head> = new Map([
+const standardForms: readonly (readonly [string, SpecialForm])[] = [
   ["EXTRACT", parseExtract],
   ["FLOOR", parseRounding],
   ["CEIL", parseRounding],
@@ -18,7 +20,19 @@ const specialForms: ReadonlyMap<string, (cursor: Cursor, name: string) => Head> 
   ["POSITION", (cursor, name) => ({ name, args: parseSeparated(cursor, "IN", "FROM") })],
   ["SUBSTRING", (cursor, name) => ({ name, args: parseSeparated(cursor, "FROM", "FOR") })],
   ["TRIM", parseTrim],
-]);
+];
+
+const specialForms: Readonly<Record<Dialect["name"], ReadonlyMap<string, SpecialForm>>> = {
+  druid: new Map(standardForms),
+  mysql: new Map([
+    ...standardForms,
+    ["GROUP_CONCAT", parseGroupConcat],
+    ["DATE_ADD", parseDateShift("+")],
+    ["ADDDATE", parseDateShift("+")],
+    ["DATE_SUB", parseDateShift("-")],
+    ["SUBDATE", parseDateShift("-")],
+  ]),
+};
 
 export function parseCall(cursor: Cursor): Call {
   const start = cursor.next();
@@ -28,8 +42,11 @@ export function parseCall(cursor: Cursor): Call {
   }
   cursor.expect("(");
   const distinct = cursor.acceptOneOf("DISTINCT", "ALL") === "DISTINCT";
-  const head = specialForms.get(name)?.(cursor, name) ?? { name, args: parseArguments(cursor, name, distinct) };
-  let orderBy = parseOrderBy(cursor);
+  const head = specialForms[cursor.dialect.name].get(name)?.(cursor, name) ?? {
+    name,
+    args: parseArguments(cursor, name, distinct),
+  };
+  let orderBy = head.orderBy ?? parseOrderBy(cursor);
   cursor.refuse("IGNORE", "NULLS");
   cursor.expect(")");
   cursor.refuse("IGNORE", "NULLS");
@@ -76,7 +93,7 @@ function parseUnitFirst(cursor: Cursor, name: string): Head {
 
 /** Arguments separated by commas, or by the given keywords in turn. */
 function parseSeparated(cursor: Cursor, ...keywords: string[]): Expression[] {
-  const args = [parseExpression(cursor, ADDITIVE)];
+  const args = [parseExpression(cursor, levels.bitOr)];
   for (const keyword of keywords) {
     if (!cursor.acceptOneOf(keyword, ",")) break;
     args.push(parseExpression(cursor));
@@ -90,6 +107,31 @@ function parseTrim(cursor: Cursor): Head {
   if (cursor.accept("FROM")) return { name, args: [parseExpression(cursor)] };
   const first = parseExpression(cursor);
   return { name, args: cursor.accept("FROM") ? [parseExpression(cursor), first] : [first] };
+}
+
+/** The separator becomes the first argument. */
+function parseGroupConcat(cursor: Cursor, name: string): Head {
+  const values = parseExpressions(cursor);
+  const orderBy = parseOrderBy(cursor).map(({ value, ...item }) => {
+    const numbered = value.kind === "literal" && value.form === "number" ? values[Number(value.text) - 1] : undefined;
+    return { ...item, value: numbered ?? value };
+  });
+  const separator = cursor.accept("SEPARATOR") ? parseExpression(cursor) : literalOf("string", ",", cursor.peek());
+  return { name, args: [separator, ...values], orderBy };
+}
+
+/** `time + interval` as a function, in which a bare amount counts days. */
+function parseDateShift(operator: string): SpecialForm {
+  return (cursor) => {
+    const time = parseExpression(cursor);
+    cursor.expect(",");
+    const amount = parseExpression(cursor);
+    const isInterval = amount.kind === "interval" || (amount.kind === "call" && amount.args[0]?.kind === "interval");
+    return {
+      name: operator,
+      args: [time, isInterval ? amount : { kind: "interval", amount, unit: "DAY", at: amount.at }],
+    };
+  };
 }
 
 export function parseWindow(cursor: Cursor): WindowSpec {
@@ -120,7 +162,7 @@ function parseFrame(cursor: Cursor): WindowSpec["frame"] {
 
 function parseFrameBound(cursor: Cursor): FrameBound {
   if (cursor.accept("CURRENT", "ROW")) return { kind: "current row" };
-  const offset = cursor.accept("UNBOUNDED") ? undefined : parseExpression(cursor, ADDITIVE);
+  const offset = cursor.accept("UNBOUNDED") ? undefined : parseExpression(cursor, levels.bitOr);
   const direction = cursor.expectOneOf("PRECEDING", "FOLLOWING") === "PRECEDING" ? "preceding" : "following";
   return offset ? { kind: direction, offset } : { kind: `unbounded ${direction}` };
 }

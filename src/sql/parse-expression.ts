@@ -1,30 +1,10 @@
 // Operators, by precedence climbing. What stands between them is in parse-operand.ts.
 import type { Span } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
+import { levels, type Operator } from "./dialect.ts";
 import { literalOf, parseOperand } from "./parse-operand.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Call, Expression } from "./syntax.ts";
-
-const OR = 1;
-const AND = 2;
-const NOT = 3;
-const IS = 4;
-const COMPARISON = 5;
-const MEMBERSHIP = 6;
-export const ADDITIVE = 7;
-const MULTIPLICATIVE = 8;
-const UNARY = 9;
-
-const precedence: ReadonlyMap<string, number> = new Map([
-  ["OR", OR],
-  ["AND", AND],
-  ["IS", IS],
-  ...["=", "<>", "!=", "<", "<=", ">", ">="].map((key) => [key, COMPARISON] as const),
-  ...["IN", "LIKE", "BETWEEN"].map((key) => [key, MEMBERSHIP] as const),
-  ...["+", "-"].map((key) => [key, ADDITIVE] as const),
-  // Calcite gives concatenation the precedence of multiplication.
-  ...["*", "/", "%", "||"].map((key) => [key, MULTIPLICATIVE] as const),
-]);
 
 const opposite: Readonly<Record<string, string>> = { "=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<" };
 
@@ -33,19 +13,23 @@ export function callOf(name: string, args: readonly Expression[], at: Span): Cal
 }
 
 /** Parses operators that bind at least as tightly as `floor`. */
-export function parseExpression(cursor: Cursor, floor = OR): Expression {
+export function parseExpression(cursor: Cursor, floor: number = levels.or): Expression {
   return cursor.nested(() => {
     let left = parsePrefixed(cursor);
     for (;;) {
-      const negated = cursor.sees("NOT") && precedence.get(cursor.peek(1).key) === MEMBERSHIP;
-      const level = negated ? MEMBERSHIP : precedence.get(cursor.peek().key);
-      if (level === undefined) cursor.refuse("SIMILAR", "TO");
-      if (level === undefined || level < floor) return left;
+      const negated = cursor.sees("NOT") && operatorAt(cursor, 1)?.level === levels.membership;
+      const operator = operatorAt(cursor, negated ? 1 : 0);
+      if (!operator) cursor.refuse("SIMILAR", "TO");
+      if (!operator || operator.level < floor) return left;
       if (negated) cursor.next();
       cursor.deepen();
-      left = negateIf(negated, parseInfix(cursor, left, level));
+      left = negateIf(negated, parseInfix(cursor, left, operator));
     }
   });
+}
+
+function operatorAt(cursor: Cursor, ahead: number): Operator | undefined {
+  return cursor.dialect.operators.get(cursor.peek(ahead).key);
 }
 
 export function parseExpressions(cursor: Cursor): Expression[] {
@@ -65,21 +49,23 @@ function negateIf(negated: boolean, value: Expression): Expression {
 
 function parsePrefixed(cursor: Cursor): Expression {
   const start = cursor.peek();
-  if (cursor.accept("NOT")) return callOf("NOT", [parseExpression(cursor, NOT)], cursor.since(start));
-  if (cursor.accept("+")) return parseExpression(cursor, UNARY);
+  if (cursor.accept("NOT")) return callOf("NOT", [parseExpression(cursor, levels.not)], cursor.since(start));
+  if (cursor.accept("!")) return callOf("NOT", [parseExpression(cursor, levels.unary)], cursor.since(start));
+  if (cursor.accept("~")) return callOf("BITNOT", [parseExpression(cursor, levels.unary)], cursor.since(start));
+  if (cursor.accept("+")) return parseExpression(cursor, levels.unary);
   if (!cursor.accept("-")) return parseOperand(cursor);
   // The sign belongs to a number, or the least BIGINT could not be written.
   if (cursor.peek().kind === "number") {
     return literalOf("number", `-${cursor.next().text}`, cursor.since(start));
   }
-  return callOf("UNARY -", [parseExpression(cursor, UNARY)], cursor.since(start));
+  return callOf("UNARY -", [parseExpression(cursor, levels.unary)], cursor.since(start));
 }
 
-function parseInfix(cursor: Cursor, left: Expression, level: number): Expression {
+function parseInfix(cursor: Cursor, left: Expression, { name, level }: Operator): Expression {
   const { key } = cursor.next();
   const operand = (): Expression => parseExpression(cursor, level + 1);
   const operands = [left];
-  switch (key) {
+  switch (name) {
     case "IS":
       return parseIs(cursor, left);
     case "IN":
@@ -98,15 +84,14 @@ function parseInfix(cursor: Cursor, left: Expression, level: number): Expression
     case "OR":
       do operands.push(operand());
       while (cursor.accept(key));
-      return callOf(key, operands, cursor.since(left.at));
+      return callOf(name, operands, cursor.since(left.at));
   }
-  const operator = key === "!=" ? "<>" : key;
-  const negation = opposite[operator];
+  const negation = opposite[name];
   if (negation && cursor.peek(1).key === "(") {
-    if (cursor.acceptOneOf("ANY", "SOME")) return parseAny(cursor, left, operator);
+    if (cursor.acceptOneOf("ANY", "SOME")) return parseAny(cursor, left, name);
     if (cursor.accept("ALL")) return negateIf(true, parseAny(cursor, left, negation));
   }
-  return callOf(operator, [left, operand()], cursor.since(left.at));
+  return callOf(name, [left, operand()], cursor.since(left.at));
 }
 
 function parseAny(cursor: Cursor, value: Expression, operator: string): Expression {
@@ -117,7 +102,7 @@ function parseAny(cursor: Cursor, value: Expression, operator: string): Expressi
 function parseIs(cursor: Cursor, value: Expression): Expression {
   const negated = cursor.accept("NOT");
   if (cursor.accept("DISTINCT", "FROM")) {
-    const operands = [value, parseExpression(cursor, COMPARISON + 1)];
+    const operands = [value, parseExpression(cursor, levels.comparison + 1)];
     return negateIf(!negated, callOf("IS NOT DISTINCT FROM", operands, cursor.since(value.at)));
   }
   const what = cursor.expectOneOf("NULL", "TRUE", "FALSE", "UNKNOWN");

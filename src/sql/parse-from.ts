@@ -3,39 +3,55 @@ import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
+import { parseJoinHint } from "./parse-hints.ts";
 import { parseTypeName } from "./parse-operand.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Alias, ColumnDefinition, Join, TableExpression, TableFunction } from "./syntax.ts";
 
-const outerJoins = { LEFT: "left", RIGHT: "right", FULL: "full" } as const;
-
+/** In Calcite a comma is a CROSS JOIN. In MySQL it binds more loosely, so `a, b JOIN c` joins `b` to `c` first. */
 export function parseFrom(cursor: Cursor): TableExpression {
-  return cursor.nested(() => {
+  let tables = 1;
+  const chain = (takesCommas: boolean): TableExpression => {
     let left = parseTable(cursor);
-    for (let tables = 2; ; tables++) {
-      const join = parseJoin(cursor, left);
+    for (;;) {
+      const at = cursor.peek();
+      const isComma = takesCommas && cursor.accept(",");
+      const isLoose = isComma && cursor.allows("loose comma") && !seesLateral(cursor);
+      const right = isLoose ? chain(false) : isComma ? parseTable(cursor) : undefined;
+      const join: Join | undefined = right ? { kind: "join", type: "inner", left, right, at } : parseJoin(cursor, left);
       if (!join) return left;
-      if (tables > limits.joinedTables)
-        throw invalidInput(`FROM joins more than ${limits.joinedTables} tables`, join.at);
+      if (++tables > limits.joinedTables) throw invalidInput(`FROM joins more than ${limits.joinedTables} tables`, at);
       cursor.deepen();
       left = join;
     }
-  });
+  };
+  return cursor.nested(() => chain(true));
 }
 
-/** A comma has the precedence of CROSS JOIN, as in Calcite, so a later ON may name any table to its left. */
+/** Whether a function of the rows to its left comes next. */
+function seesLateral(cursor: Cursor): boolean {
+  return cursor.sees("UNNEST", "(") || cursor.sees("LATERAL", "UNNEST");
+}
+
+function parseJoinType(cursor: Cursor): Join["type"] | undefined {
+  const side = cursor.acceptOneOf("LEFT", "RIGHT", "FULL");
+  if (!side) return cursor.acceptOneOf("INNER", "CROSS") || cursor.sees("JOIN") ? "inner" : undefined;
+  const test = side !== "FULL" && cursor.allows("semi joins") ? cursor.acceptOneOf("SEMI", "ANTI") : undefined;
+  if (!test) cursor.accept("OUTER");
+  return (test ? `${side} ${test}` : side).toLowerCase() as Join["type"];
+}
+
 function parseJoin(cursor: Cursor, left: TableExpression): Join | undefined {
   const at = cursor.peek();
-  if (cursor.accept(",") || cursor.accept("CROSS", "JOIN")) {
-    return { kind: "join", type: "inner", left, right: parseTable(cursor), at };
-  }
   const natural = cursor.accept("NATURAL");
-  const outer = cursor.acceptOneOf("LEFT", "RIGHT", "FULL");
-  const qualified = cursor.accept(outer ? "OUTER" : "INNER");
-  if (!natural && !outer && !qualified && !cursor.sees("JOIN")) return undefined;
+  const type = parseJoinType(cursor);
+  if (!natural && !type) return undefined;
   cursor.expect("JOIN");
-  const join: Join = { kind: "join", type: outer ? outerJoins[outer] : "inner", left, right: parseTable(cursor), at };
+  const hint = parseJoinHint(cursor);
+  const join: Join = { kind: "join", type: type ?? "inner", hint, left, right: parseTable(cursor), at };
   if (natural) return { ...join, using: "natural" };
+  const isOptional = type === "inner" && cursor.allows("JOIN without ON");
+  if (isOptional ? !cursor.sees("ON") && !cursor.sees("USING") : at.key === "CROSS") return join;
   if (cursor.expectOneOf("ON", "USING") === "ON") return { ...join, on: parseExpression(cursor) };
   return { ...join, using: cursor.parenthesized(() => cursor.commaSeparated(() => cursor.name())) };
 }
@@ -44,10 +60,19 @@ function parseTable(cursor: Cursor): TableExpression {
   const start = cursor.peek();
   const table = parseUnaliased(cursor);
   cursor.refuse("WITH", "ORDINALITY");
+  if (cursor.allows("table options")) cursor.refuse("PARTITION");
   const alias = cursor.accept("AS") || cursor.seesIdentifier() ? parseAlias(cursor) : undefined;
+  if (cursor.allows("table options")) skipTableHints(cursor);
   cursor.refuse("PIVOT");
   cursor.refuse("UNPIVOT");
   return alias ? { kind: "aliased", table, alias, at: cursor.since(start) } : table;
+}
+
+/** Hints such as `[_META_]` choose between ways to read the same rows. */
+function skipTableHints(cursor: Cursor): void {
+  if (!cursor.accept("[")) return;
+  cursor.commaSeparated(() => cursor.expectOneOf("_META_", "_USE_PK_INDEX_"));
+  cursor.expect("]");
 }
 
 export function parseAlias(cursor: Cursor): Alias {
@@ -61,6 +86,7 @@ export function parseAlias(cursor: Cursor): Alias {
 function parseUnaliased(cursor: Cursor): TableExpression {
   const start = cursor.peek();
   if (cursor.sees("(")) return cursor.parenthesized(() => (seesQuery(cursor, 0) ? parseQuery : parseFrom)(cursor));
+  if (seesLateral(cursor)) cursor.accept("LATERAL");
   if (cursor.peek(1).key === "(") cursor.refuse("LATERAL");
   if (cursor.accept("TABLE", "(")) return parseTableFunction(cursor);
   if (cursor.peek(1).key === "(" && cursor.accept("UNNEST")) {

@@ -1,10 +1,10 @@
 // Everything in an expression that is not an operator: literals, names, CASE, CAST and subqueries.
-import type { Span } from "../base/errors.ts";
+import { type Span, unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseCall } from "./parse-call.ts";
 import { callOf, parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
-import type { Case, Expression, Literal, TypeName } from "./syntax.ts";
+import type { Case, Expression, Literal, TypeName, Variable } from "./syntax.ts";
 
 const callsWithoutParentheses = new Set(["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP"]);
 const reservedFunctionNames = new Set(["LEFT", "RIGHT"]);
@@ -20,10 +20,11 @@ export function parseOperand(cursor: Cursor): Expression {
   if (cursor.acceptOneOf("TRUE", "FALSE")) return literalOf("boolean", start.key, start);
   if (cursor.accept("?")) return { kind: "parameter", index: cursor.parameterCount++, at: start };
   if (cursor.sees("(") || cursor.sees("ROW", "(")) return parseParenthesized(cursor);
+  if (cursor.sees("@") || cursor.sees("@@")) return parseVariable(cursor);
   if (cursor.accept("CASE")) return parseCase(cursor, start);
-  if (cursor.accept("CAST", "(")) {
+  if (cursor.accept("CAST", "(") || cursor.accept("CONVERT", "(")) {
     const value = parseExpression(cursor);
-    cursor.expect("AS");
+    cursor.expect(start.key === "CAST" ? "AS" : ",");
     const type = parseTypeName(cursor);
     cursor.expect(")");
     return { kind: "cast", value, type, at: cursor.since(start) };
@@ -31,13 +32,13 @@ export function parseOperand(cursor: Cursor): Expression {
   if (cursor.accept("EXISTS")) {
     return { kind: "exists", query: cursor.parenthesized(() => parseQuery(cursor)), at: cursor.since(start) };
   }
-  if (cursor.accept("ARRAY", "[")) {
+  if (cursor.accept("ARRAY", "[") || (cursor.allows("array brackets") && cursor.accept("["))) {
     const items = cursor.sees("]") ? [] : parseExpressions(cursor);
     cursor.expect("]");
     return callOf("ARRAY", items, cursor.since(start));
   }
   const following = cursor.peek(1);
-  if (following.kind === "string" && cursor.acceptOneOf("TIMESTAMP", "DATE")) {
+  if (following.kind === "string" && cursor.acceptOneOf("TIMESTAMP", "DATETIME", "DATE")) {
     return literalOf(start.key === "DATE" ? "date" : "timestamp", cursor.next().text, cursor.since(start));
   }
   if (cursor.sees("INTERVAL") && seesIntervalAmount(cursor)) return parseInterval(cursor);
@@ -46,6 +47,18 @@ export function parseOperand(cursor: Cursor): Expression {
   }
   if (callsWithoutParentheses.has(start.key)) return callOf(cursor.next().key, [], start);
   return cursor.name("an expression");
+}
+
+/** `@name`, `@@name`, or `@@scope.name`. */
+export function parseVariable(cursor: Cursor): Variable {
+  const start = cursor.peek();
+  let scope: Variable["scope"] = cursor.expectOneOf("@", "@@") === "@" ? "user" : "session";
+  if (scope === "session" && cursor.peek(1).key === ".") {
+    if (cursor.expectOneOf("SESSION", "LOCAL", "GLOBAL") === "GLOBAL") scope = "global";
+    cursor.expect(".");
+  }
+  if (!["word", "quoted", "string", "number"].includes(cursor.peek().kind)) throw cursor.unexpected("a variable");
+  return { kind: "variable", scope, name: cursor.next().text.toLowerCase(), at: cursor.since(start) };
 }
 
 function parseParenthesized(cursor: Cursor): Expression {
@@ -77,13 +90,22 @@ function parseCase(cursor: Cursor, start: Span): Case {
 /** INTERVAL may also be a column's name. */
 function seesIntervalAmount(cursor: Cursor): boolean {
   const { kind, key } = cursor.peek(1);
-  return kind === "string" || kind === "number" || key === "(" || (key === "-" && cursor.peek(3).kind === "word");
+  const isName = cursor.seesIdentifier(1) && (cursor.seesIdentifier(2) || ["(", "."].includes(cursor.peek(2).key));
+  return (
+    isName ||
+    kind === "string" ||
+    kind === "number" ||
+    key === "(" ||
+    key === "?" ||
+    key === "@" ||
+    (key === "-" && cursor.peek(3).kind === "word")
+  );
 }
 
 function parseInterval(cursor: Cursor): Expression {
   const start = cursor.next();
   const negative = cursor.accept("-");
-  const amount = cursor.nested(() => parseOperand(cursor));
+  const amount = negative ? cursor.nested(() => parseOperand(cursor)) : parseExpression(cursor);
   const unit = (): string => {
     const { key } = cursor.expectToken("word", "a time unit");
     if (cursor.sees("(")) parseTypeParameters(cursor);
@@ -96,7 +118,13 @@ function parseInterval(cursor: Cursor): Expression {
 
 export function parseTypeName(cursor: Cursor): TypeName {
   const start = cursor.expectToken("word", "a type");
-  cursor.acceptOneOf("PRECISION", "VARYING");
+  if (start.key === "ARRAY" && cursor.accept("<")) {
+    const element = cursor.nested(() => parseTypeName(cursor));
+    if (element.isArray) throw unsupported("An array of arrays is not supported as a type", start);
+    cursor.expect(">");
+    return { ...element, isArray: true, at: cursor.since(start) };
+  }
+  cursor.acceptOneOf("PRECISION", "VARYING", "INTEGER", "INT");
   const parameters = cursor.sees("(") ? parseTypeParameters(cursor) : [];
   return { name: start.key, parameters, isArray: cursor.accept("ARRAY"), at: cursor.since(start) };
 }

@@ -10,7 +10,7 @@ import { literalOf } from "./parse-operand.ts";
 import type * as syntax from "./syntax.ts";
 
 const queryStarts = new Set(["SELECT", "WITH", "VALUES"]);
-const queryContinuations = new Set(["UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT", "OFFSET", "FETCH", ")"]);
+const queryContinuations = new Set(["UNION", "EXCEPT", "MINUS", "INTERSECT", "ORDER", "LIMIT", "OFFSET", "FETCH", ")"]);
 
 /** Whether a query starts `ahead` tokens on. `(SELECT 1) UNION …` is one; `(SELECT 1) + 1` and `(a JOIN b)` are not. */
 export function seesQuery(cursor: Cursor, ahead: number): boolean {
@@ -54,6 +54,9 @@ function parseLimits(cursor: Cursor): Pick<syntax.Query, "limit" | "offset"> {
   const parseLimit = (): syntax.Expression | undefined =>
     cursor.accept("LIMIT") && !cursor.accept("ALL") ? parseExpression(cursor) : undefined;
   let limit = parseLimit();
+  if (limit && cursor.allows("LIMIT offset, count") && cursor.accept(",")) {
+    return { offset: limit, limit: parseExpression(cursor) };
+  }
   const offset = cursor.accept("OFFSET") ? parseExpression(cursor) : undefined;
   if (offset) cursor.acceptOneOf("ROWS", "ROW");
   limit ??= parseLimit();
@@ -76,7 +79,8 @@ function parseChain(
   let run: (syntax.SetOperation & { branches: syntax.QueryBody[] }) | undefined;
   for (;;) {
     const at = cursor.peek();
-    const operator = cursor.acceptOneOf(...operators);
+    const isMinus = operators.includes("EXCEPT") && cursor.allows("MINUS") && cursor.accept("MINUS");
+    const operator = isMinus ? "EXCEPT" : cursor.acceptOneOf(...operators);
     if (!operator) return result;
     const all = cursor.acceptOneOf("ALL", "DISTINCT") === "ALL";
     if (operator !== "UNION" || run?.operator !== operator || run.all !== all) cursor.deepen();
@@ -103,7 +107,8 @@ function parseSelect(cursor: Cursor): syntax.Select {
   cursor.expect("SELECT");
   const distinct = cursor.acceptOneOf("DISTINCT", "ALL") === "DISTINCT";
   const items = cursor.commaSeparated(() => parseSelectItem(cursor));
-  const from = cursor.accept("FROM") ? parseFrom(cursor) : undefined;
+  const isDual = cursor.allows("DUAL") && cursor.accept("FROM", "DUAL");
+  const from = !isDual && cursor.accept("FROM") ? parseFrom(cursor) : undefined;
   const where = cursor.accept("WHERE") ? parseExpression(cursor) : undefined;
   const groupBy = cursor.accept("GROUP", "BY") ? parseGroupingElements(cursor) : undefined;
   const having = cursor.accept("HAVING") ? parseExpression(cursor) : undefined;
@@ -138,8 +143,14 @@ function parseSelectItem(cursor: Cursor): syntax.SelectItem {
     return { kind: "star", table, at: cursor.since(start) };
   }
   const value = parseExpression(cursor);
-  const alias = cursor.accept("AS") || cursor.seesIdentifier() ? cursor.identifier("an alias") : undefined;
-  return { kind: "value", value, alias, at: cursor.since(start) };
+  const written = value.kind === "literal" && value.form === "string" ? value.text : cursor.textSince(start);
+  return { kind: "value", value, alias: parseColumnAlias(cursor), written, at: cursor.since(start) };
+}
+
+function parseColumnAlias(cursor: Cursor): string | undefined {
+  const isAnnounced = cursor.accept("AS");
+  if (cursor.peek().kind === "string" && cursor.allows("alias as string")) return cursor.next().text;
+  return isAnnounced || cursor.seesIdentifier() ? cursor.identifier("an alias") : undefined;
 }
 
 function parseGroupingElements(cursor: Cursor): syntax.GroupingElement[] {

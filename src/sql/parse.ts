@@ -3,8 +3,8 @@ import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { Cursor } from "./cursor.ts";
 import type { Dialect } from "./dialect.ts";
-import { tokenize } from "./lexer.ts";
 import { parseExpression } from "./parse-expression.ts";
+import { parseHintSettings } from "./parse-hints.ts";
 import { parseQuery } from "./parse-query.ts";
 import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
 
@@ -12,9 +12,9 @@ export function parse(sql: string, dialect: Dialect): Script {
   if (sql.length > limits.sqlCharacters) {
     throw invalidInput(`The query has ${sql.length} characters; the limit is ${limits.sqlCharacters}`);
   }
-  const cursor = new Cursor(tokenize(sql, dialect), dialect);
-  const settings: Script["settings"][number][] = [];
-  while (cursor.accept("SET")) settings.push(parseSetting(cursor));
+  const cursor = new Cursor(sql, dialect);
+  const settings = parseHintSettings(cursor);
+  while (cursor.allows("leading SET") && cursor.accept("SET")) settings.push(parseSetting(cursor));
   const statement = parseStatement(cursor);
   while (cursor.accept(";"));
   cursor.expectToken("end", "the end of the statement");

@@ -57,8 +57,16 @@ export interface TypeName extends Node {
   readonly isArray: boolean;
 }
 
+export interface Variable extends Node {
+  readonly kind: "variable";
+  readonly scope: "user" | "session" | "global";
+  /** In lower case. */
+  readonly name: string;
+}
+
 export type Expression =
   | Name
+  | Variable
   | Literal
   | Interval
   | Call
@@ -89,7 +97,7 @@ export interface WindowSpec extends Node {
 
 export type SelectItem =
   | (Node & { readonly kind: "star"; readonly table: readonly string[] })
-  | (Node & { readonly kind: "value"; readonly value: Expression; readonly alias?: string });
+  | (Node & { readonly kind: "value"; readonly value: Expression; readonly alias?: string; readonly written?: string });
 
 export type GroupingElement =
   | { readonly kind: "keys"; readonly keys: readonly Expression[] }
@@ -147,9 +155,14 @@ export interface TableFunction extends Node {
   readonly columns?: readonly ColumnDefinition[];
 }
 
+export type JoinHint =
+  | (Node & { readonly kind: "broadcast" | "shuffle" | "bucket" | "colocate" | "unreorder" })
+  | (Node & { readonly kind: "skew"; readonly column: Name; readonly values: readonly Expression[] });
+
 export interface Join extends Node {
   readonly kind: "join";
-  readonly type: "inner" | "left" | "right" | "full";
+  readonly type: "inner" | "left" | "right" | "full" | `${"left" | "right"} ${"semi" | "anti"}`;
+  readonly hint?: JoinHint;
   readonly left: TableExpression;
   readonly right: TableExpression;
   readonly on?: Expression;
@@ -185,7 +198,7 @@ export type Statement =
     });
 
 export interface Script {
-  /** The `SET key = value;` statements before the main one. */
+  /** The `SET key = value;` statements before the main one, or the pairs of SET_VAR hints. */
   readonly settings: readonly { readonly key: string; readonly value: Literal }[];
   readonly statement: Statement;
   /** Every table function in the statement, so that their inputs can be fetched before binding. */

@@ -1,17 +1,18 @@
 // Syntax to typed expressions.
 import { invalidInput, located, present, withPlace } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import type { Expr } from "../expr.ts";
-import { cast, convert } from "../functions/cast.ts";
+import { type Expr, nullOf } from "../expr.ts";
 import { and, not, or } from "../functions/logic.ts";
+import { withinBits } from "../functions/mysql/cast.ts";
 import type { AggregateCall, SortKey, WindowCall } from "../plan.ts";
-import { BOOLEAN, typeName, VARCHAR } from "../types.ts";
+import { BOOLEAN, NULL, typeName, VARCHAR } from "../types.ts";
 import { applyFunction, bindCall } from "./call.ts";
 import { bindTimeArithmetic } from "./interval.ts";
-import { bindLiteral, bindType } from "./literals.ts";
+import { bindLiteral } from "./literals.ts";
 import { withoutRepeats } from "./once.ts";
 import type { Scope } from "./scope.ts";
 import { bindAny, bindExists, bindScalar } from "./subquery.ts";
+import { bindType, integerBits } from "./type-names.ts";
 
 /** Where an expression stands. Aggregate and window calls are gathered here, if they are allowed, by their keys. */
 export interface Site {
@@ -35,7 +36,7 @@ export function bindExpression(node: syntax.Expression, site: Site): Expr {
 
 export function bindCondition(node: syntax.Expression, site: Site): Expr {
   const condition = bindExpression(node, site);
-  if (["boolean", "null", "bigint"].includes(condition.type.kind)) return convert(condition, BOOLEAN);
+  if (site.scope.semantics.conditions.includes(condition.type.kind)) return site.scope.cast(condition, BOOLEAN);
   throw invalidInput(`${site.clause} needs a condition, but this is ${typeName(condition.type)}`, node.at);
 }
 
@@ -45,10 +46,12 @@ export function sortKey(expr: Expr, { descending, nulls }: syntax.OrderItem): So
 }
 
 function bindNode(node: syntax.Expression, site: Site): Expr {
-  const { zone, parameters } = site.scope.context;
+  const { parameters } = site.scope.context;
   switch (node.kind) {
     case "literal":
-      return bindLiteral(node, zone);
+      return bindLiteral(node, site.scope);
+    case "variable":
+      return bindVariable(node, site.scope);
     case "name":
       return bindName(node, site);
     case "parameter": {
@@ -56,11 +59,8 @@ function bindNode(node: syntax.Expression, site: Site): Expr {
       if (!value) throw invalidInput(`No value was given for parameter ${node.index + 1}`);
       return value;
     }
-    case "cast": {
-      const [value, type] = [bindExpression(node.value, site), bindType(node.type)];
-      // To SQL, multi-value text already is VARCHAR.
-      return value.type.kind === "multi" && type === VARCHAR ? value : cast(value, type, zone);
-    }
+    case "cast":
+      return bindCast(bindExpression(node.value, site), node.type, site.scope);
     case "call":
       return bindTimeArithmetic(node, site) ?? bindRowComparison(node, site) ?? bindCall(node, site);
     case "case":
@@ -76,6 +76,20 @@ function bindNode(node: syntax.Expression, site: Site): Expr {
     case "row":
       throw invalidInput("A row of values can only be compared with = or <>, or stand before IN");
   }
+}
+
+export function bindCast(value: Expr, name: Omit<syntax.TypeName, "at">, scope: Scope): Expr {
+  const { dialect } = scope.context;
+  const [type, bits] = [bindType(name, dialect), integerBits(name, dialect)];
+  // To SQL, multi-value text already is VARCHAR.
+  if (value.type.kind === "multi" && type === VARCHAR) return value;
+  return bits ? withinBits(scope.cast(value, type), bits) : scope.cast(value, type);
+}
+
+function bindVariable(variable: syntax.Variable, { context }: Scope): Expr {
+  const value = context.variable?.(variable) ?? (variable.scope === "user" ? nullOf(NULL) : undefined);
+  if (!value) throw invalidInput(`Unknown system variable '${variable.name}'`);
+  return value;
 }
 
 /** PI needs no parentheses, unless a column has that name. */

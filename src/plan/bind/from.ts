@@ -1,6 +1,6 @@
 // The FROM clause: the plan of its rows, and the fields that it brings into scope.
 
-import { invalidInput, located, present, type Span } from "../../base/errors.ts";
+import { invalidInput, located, MortiseError, present, type Span } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
@@ -10,11 +10,12 @@ import { convert } from "../functions/cast.ts";
 import { unify } from "../functions/coerce.ts";
 import { textOf } from "../functions/entry.ts";
 import { and, COALESCE } from "../functions/logic.ts";
-import { computed, filter, join, type Plan, project, SINGLE_ROW, scanAll } from "../plan.ts";
-import { type Catalog, DEFAULT_SCHEMA, type Relation } from "../relation.ts";
+import { computed, filter, type Join, join, type Plan, project, SINGLE_ROW, scanAll } from "../plan.ts";
+import { DEFAULT_SCHEMA, type Relation } from "../relation.ts";
 import { MULTI, NULL, typeName } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindCondition, bindExpression } from "./expression.ts";
+import { bindJoinHint } from "./join-hint.ts";
 import { bindQuery } from "./query.ts";
 import type { BoundQuery, Field, Scope } from "./scope.ts";
 import { combine } from "./set-operation.ts";
@@ -70,22 +71,30 @@ function bindNamedTable({ parts, at }: syntax.Name, scope: Scope): Table {
   const name = present(parts.at(-1));
   const reference = parts.length === 1 ? scope.definitions.get(name) : undefined;
   if (reference) return tableOf(reference(), [name]);
-  const schema = parts.slice(0, -1).join(".") || DEFAULT_SCHEMA;
+  const schema = parts.slice(0, -1).join(".") || currentSchema(scope, at);
   const others = parts.length === 1 ? [...scope.definitions.keys()] : [];
-  return tableOf(queryOf(findRelation(scope.context.catalog, schema, name, at, others)), [schema, name]);
+  return tableOf(queryOf(findRelation(scope, schema, name, at, others)), [schema, name]);
 }
 
-function findRelation(catalog: Catalog, schema: string, name: string, at: Span, others: string[] = []): Relation {
+export function currentSchema({ context: { database = DEFAULT_SCHEMA } }: Scope, at: Span): string {
+  if (database !== null) return database;
+  throw new MortiseError("INVALID_INPUT", "No database selected; name one, or run USE first", {
+    at,
+    code: "NoDatabase",
+  });
+}
+
+function findRelation(scope: Scope, schema: string, name: string, at: Span, others: string[] = []): Relation {
+  const { catalog } = scope.context;
   const relation = catalog.relation(schema, name);
   if (relation) return relation;
   if (!catalog.schemas().includes(schema)) {
-    throw invalidInput(`Schema '${schema}' not found${suggestion(schema, catalog.schemas())}`, at);
+    const message = `Schema '${schema}' not found${suggestion(schema, catalog.schemas())}`;
+    throw new MortiseError("INVALID_INPUT", message, { at, code: scope.semantics.codes.unknownSchema });
   }
-  const where = schema === DEFAULT_SCHEMA ? "" : ` within '${schema}'`;
-  throw invalidInput(
-    `Object '${name}' not found${where}${suggestion(name, [...others, ...catalog.tables(schema)])}`,
-    at,
-  );
+  const message = scope.semantics.unknownTable(schema, name, schema === DEFAULT_SCHEMA);
+  const nearest = suggestion(name, [...others, ...catalog.tables(schema)]);
+  throw new MortiseError("INVALID_INPUT", message + nearest, { at, code: scope.semantics.codes.unknownTable });
 }
 
 function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery {
@@ -100,7 +109,7 @@ function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery
   const tables = node.args.map((arg) => {
     const name = textOf(bindExpression(arg, { scope, clause: "APPEND" }));
     if (name === undefined) throw invalidInput("APPEND takes the names of tables, as strings", arg.at);
-    return queryOf(findRelation(scope.context.catalog, DEFAULT_SCHEMA, name, arg.at));
+    return queryOf(findRelation(scope, DEFAULT_SCHEMA, name, arg.at));
   });
   // A union by name: a table that lacks a column has NULL there.
   const names = [...new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];
@@ -136,9 +145,23 @@ function bindJoin(node: syntax.Join, scope: Scope): Table {
   const right = bindFrom(node.right, scope, left);
   const { condition, fields } = node.using ? bindUsing(node, left, right, scope) : bindOn(node, left, right, scope);
   if (lateral) return { plan: filter(right.plan, condition), fields };
-  if (node.type === "right") return { plan: join("left", right.plan, left.plan, condition), fields };
-  return { plan: join(node.type, left.plan, right.plan, condition), fields };
+  const type = joinTypes[node.type];
+  const [first, second] = node.type.startsWith("right") ? [right, left] : [left, right];
+  const plan = join(type, first.plan, second.plan, condition);
+  const hint = node.hint && bindJoinHint(node, plan, scope.inner([...left.fields, ...right.fields]));
+  return { plan: hint ? { ...plan, hint } : plan, fields: type === "semi" || type === "anti" ? first.fields : fields };
 }
+
+const joinTypes: Readonly<Record<syntax.Join["type"], Join["type"]>> = {
+  inner: "inner",
+  left: "left",
+  right: "left",
+  full: "full",
+  "left semi": "semi",
+  "right semi": "semi",
+  "left anti": "anti",
+  "right anti": "anti",
+};
 
 interface Joined {
   readonly condition: Expr;
@@ -172,8 +195,9 @@ function bindUsing({ using = [], type, at }: syntax.Join, left: Table, right: Ta
         type === "full" ? callWith(COALESCE, unify(sides, scope.context.zone)) : sides[type === "right" ? 1 : 0];
       return { name, table: [], expr };
     });
+    const { columnKey } = scope.context.dialect;
     const hide = (field: Field): Field =>
-      pairs.some(({ name }) => name === field.name) ? { ...field, hidden: true } : field;
+      pairs.some(({ name }) => columnKey(name) === columnKey(field.name)) ? { ...field, hidden: true } : field;
     return {
       condition: and(pairs.map(({ sides }) => applyFunction("=", sides, { scope, clause: "USING" }))),
       fields: [...merged, ...left.fields.map(hide), ...right.fields.map(hide)],

@@ -1,14 +1,12 @@
-// Literals, intervals and type names.
-import { invalidInput, type Span, unsupported } from "../../base/errors.ts";
-import { suggestion } from "../../base/suggest.ts";
+// Literals and intervals.
+import { invalidInput } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
-import { double, type Expr, instant, integer, literal, nullOf, text } from "../expr.ts";
-import { fitsBigint } from "../functions/arithmetic.ts";
-import { cast } from "../functions/cast.ts";
-import { checkedPeriod, fixedMicros, type Period, parseInstant, periodOfUnit, type Zone } from "../time.ts";
-import { arrayOf, BIGINT, BOOLEAN, DATE, DOUBLE, FLOAT, NULL, type SqlType, TIMESTAMP, VARCHAR } from "../types.ts";
+import { type Expr, isLiteral, literal, nullOf, text } from "../expr.ts";
+import { checkedPeriod, fixedMicros, type Period, periodOfUnit } from "../time.ts";
+import { BOOLEAN, DATE, NULL, TIMESTAMP } from "../types.ts";
+import type { Scope } from "./scope.ts";
 
-export function bindLiteral({ form, text: written, at }: syntax.Literal, zone: Zone): Expr {
+export function bindLiteral({ form, text: written, at }: syntax.Literal, scope: Scope): Expr {
   switch (form) {
     case "null":
       return nullOf(NULL);
@@ -17,20 +15,14 @@ export function bindLiteral({ form, text: written, at }: syntax.Literal, zone: Z
     case "string":
       return text(written);
     case "number":
-      return bindNumber(written);
+      return scope.semantics.number(written);
     case "timestamp":
     case "date": {
-      const millis = parseInstant(written, zone);
-      if (millis === undefined) throw invalidInput(`'${written}' is not a valid ${form.toUpperCase()}`, at);
-      return form === "date" ? cast(instant(millis), DATE, zone) : instant(millis);
+      const time = scope.cast(text(written), TIMESTAMP);
+      if (isLiteral(time, null)) throw invalidInput(`'${written}' is not a valid ${form.toUpperCase()}`, at);
+      return form === "date" ? scope.cast(time, DATE) : time;
     }
   }
-}
-
-function bindNumber(written: string): Expr {
-  if (/^\d{1,15}$/.test(written)) return integer(Number(written));
-  const whole = /^-?\d{1,40}$/.test(written) ? BigInt(written) : undefined;
-  return whole !== undefined && fitsBigint(whole) ? integer(whole) : double(Number(written));
 }
 
 const compoundUnits = [
@@ -57,22 +49,4 @@ export function intervalPeriod(written: string, { unit, endUnit = unit, at }: sy
     micros += (fixedMicros(step) * thousandths) / 1000n;
   }
   return checkedPeriod({ months, days: 0n, micros, isWeek: false });
-}
-
-const typesByName: ReadonlyMap<string, SqlType> = new Map([
-  ...["VARCHAR", "CHAR", "CHARACTER", "STRING", "TEXT"].map((name) => [name, VARCHAR] as const),
-  ...["BIGINT", "INTEGER", "INT", "SMALLINT", "TINYINT", "LONG"].map((name) => [name, BIGINT] as const),
-  // Druid computes DECIMAL and REAL as doubles.
-  ...["DOUBLE", "REAL", "DECIMAL", "NUMERIC"].map((name) => [name, DOUBLE] as const),
-  ["FLOAT", FLOAT],
-  ["BOOLEAN", BOOLEAN],
-  ["TIMESTAMP", TIMESTAMP],
-  ["DATE", DATE],
-]);
-
-export function bindType({ name, isArray, at }: { name: string; isArray: boolean; at?: Span }): SqlType {
-  if (name === "JSON" || name === "TYPE") throw unsupported("JSON and other complex types are not supported", at);
-  const type = typesByName.get(name);
-  if (!type) throw invalidInput(`Unknown type '${name}'${suggestion(name, typesByName.keys())}`, at);
-  return isArray ? arrayOf(type) : type;
 }

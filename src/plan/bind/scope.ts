@@ -4,12 +4,14 @@ import { groupBy } from "../../base/collections.ts";
 import { invalidInput, type MortiseError, present, type Span } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type { Dialect } from "../../sql/dialect.ts";
-import type { Name, TableFunction } from "../../sql/syntax.ts";
+import type { Name, TableFunction, Variable } from "../../sql/syntax.ts";
 import { columnsOfAll } from "../columns.ts";
 import type { Column, Expr } from "../expr.ts";
 import type { Plan } from "../plan.ts";
 import type { Catalog, Relation } from "../relation.ts";
 import type { Zone } from "../time.ts";
+import type { SqlType } from "../types.ts";
+import { type Semantics, semanticsOf } from "./semantics.ts";
 
 /** Everything that binding depends on besides the statement, fixed before it starts. */
 export interface BindContext {
@@ -18,9 +20,15 @@ export interface BindContext {
   /** The relations of table functions whose input had to be fetched. */
   readonly inputs: ReadonlyMap<TableFunction, Relation>;
   readonly parameters: readonly Expr[];
+  /** The session's. Values are read in `Scope.zone`. */
   readonly zone: Zone;
   /** In milliseconds. */
   readonly now: number;
+  /** The schema of tables that name none: Druid's if left out, and none if null. */
+  readonly database?: string | null;
+  /** A variable's value, if it has one. `@@connection_id`, `@@current_user` and `@@version` also serve functions. */
+  variable?(variable: Pick<Variable, "scope" | "name">): Expr | undefined;
+  warn?(message: string): void;
 }
 
 export interface NamedColumn {
@@ -55,6 +63,20 @@ export class Scope {
     private readonly outer?: Scope,
   ) {}
 
+  get semantics(): Semantics {
+    return semanticsOf[this.context.dialect.name];
+  }
+
+  /** The zone in which times are read and written. */
+  get zone(): Zone {
+    return this.semantics.valueZone(this.context.zone);
+  }
+
+  /** Converts as the dialect's CAST does. */
+  cast(value: Expr, to: SqlType): Expr {
+    return this.semantics.cast(value, to, this.zone);
+  }
+
   /** A scope inside this one, in which `fields` hide the names that they share with it. */
   inner(fields: readonly Field[]): Scope {
     return new Scope(this.context, this.definitions, fields, this);
@@ -66,9 +88,10 @@ export class Scope {
 
   /** The fields of this scope alone that `parts` could mean. */
   matches(parts: readonly string[]): Field[] {
-    this.byName ??= groupBy(this.fields, (field) => field.name);
+    const { columnKey } = this.context.dialect;
+    this.byName ??= groupBy(this.fields, (field) => columnKey(field.name));
     const table = parts.slice(0, -1);
-    return (this.byName.get(present(parts.at(-1))) ?? []).filter((field) => reaches(table, field));
+    return (this.byName.get(columnKey(present(parts.at(-1)))) ?? []).filter((field) => reaches(table, field));
   }
 
   /** Whether the column is from this query's own FROM, and not an outer query's. */

@@ -45,7 +45,7 @@ export function selectFrom(
   const windows = new Map<string, WindowCall>();
   const site: Site = { scope, clause: "SELECT", aggregates, windows, namedWindows: node.windows };
   const items = bindItems(node.items, site);
-  const withAliases: Site = { ...site, alias: aliasFinder(items) };
+  const withAliases: Site = { ...site, alias: aliasFinder(items, scope) };
   const having = node.having
     ? bindCondition(node.having, { ...withAliases, clause: "HAVING", windows: undefined })
     : TRUE;
@@ -107,22 +107,29 @@ function bindItems(nodes: readonly syntax.SelectItem[], site: Site): SelectItem[
   for (const node of nodes) {
     if (node.kind === "value") {
       const ownName = node.value.kind === "name" ? node.value.parts.at(-1) : undefined;
-      add(node.alias ?? ownName ?? dialect.unnamedColumn(items.length), bindExpression(node.value, site), node.at);
+      add(
+        node.alias ?? ownName ?? dialect.unnamedColumn(items.length, node.written),
+        bindExpression(node.value, site),
+        node.at,
+      );
       continue;
     }
     for (const field of site.scope.star(node.table, node.at)) {
       let { name } = field;
-      for (let attempt = 0; taken.has(name); attempt++) name = dialect.repeatedColumn(field.name, attempt);
+      for (let attempt = 0; dialect.repeatedColumn && taken.has(name); attempt++)
+        name = dialect.repeatedColumn(field.name, attempt);
       add(name, field.expr, node.at);
     }
   }
   return items;
 }
 
-function aliasFinder(items: readonly SelectItem[]): Site["alias"] {
-  const byName = groupBy(items, (item) => item.name);
+function aliasFinder(items: readonly SelectItem[], scope: Scope): NonNullable<Site["alias"]> {
+  const { columnKey } = scope.context.dialect;
+  const byName = groupBy(items, (item) => columnKey(item.name));
   return ({ parts: [name = "", ...more], at }) => {
-    const [expr, rival] = more.length > 0 ? [] : distinctExprs((byName.get(name) ?? []).map((item) => item.expr));
+    const [expr, rival] =
+      more.length > 0 ? [] : distinctExprs((byName.get(columnKey(name)) ?? []).map((item) => item.expr));
     if (rival) throw invalidInput(`'${name}' is ambiguous: the select list has it twice`, at);
     return expr;
   };

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { invalidInput, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import { validated } from "../../base/validate.ts";
-import { bindType } from "../../plan/bind/literals.ts";
+import { bindType } from "../../plan/bind/type-names.ts";
 import type { TableFunction } from "../../sql/syntax.ts";
 import type { InputColumn } from "./opened-file.ts";
 

@@ -1,0 +1,99 @@
+// The names that each dialect has for types.
+import { invalidInput, type Span, unsupported } from "../../base/errors.ts";
+import { suggestion } from "../../base/suggest.ts";
+import { type Dialect, druid } from "../../sql/dialect.ts";
+import {
+  arrayOf,
+  BIGINT,
+  BOOLEAN,
+  DATE,
+  DOUBLE,
+  decimal,
+  FLOAT,
+  LARGEINT,
+  MAX_DECIMAL_PRECISION,
+  type SqlType,
+  TIMESTAMP,
+  VARCHAR,
+} from "../types.ts";
+
+interface WrittenType {
+  readonly name: string;
+  readonly parameters?: readonly number[];
+  readonly isArray: boolean;
+  readonly at?: Span;
+}
+
+interface NamedType {
+  /** A DECIMAL here is the one meant without parameters. */
+  readonly type: SqlType;
+  /** For an integer that is computed as a BIGINT, but holds less. */
+  readonly bits?: number;
+}
+
+function named(names: string, type: SqlType, bits?: number): [string, NamedType][] {
+  return names.split(" ").map((name) => [name, { type, bits }]);
+}
+
+const shared = [
+  ...named("VARCHAR CHAR CHARACTER STRING TEXT", VARCHAR),
+  ...named("BIGINT", BIGINT),
+  ...named("DOUBLE REAL", DOUBLE),
+  ...named("FLOAT", FLOAT),
+  ...named("BOOLEAN", BOOLEAN),
+  ...named("TIMESTAMP", TIMESTAMP),
+  ...named("DATE", DATE),
+];
+
+const typesByName: Readonly<Record<Dialect["name"], ReadonlyMap<string, NamedType>>> = {
+  druid: new Map([
+    ...shared,
+    ...named("INTEGER INT SMALLINT TINYINT LONG", BIGINT),
+    // Druid computes DECIMAL as a double.
+    ...named("DECIMAL NUMERIC", DOUBLE),
+  ]),
+  mysql: new Map([
+    ...shared,
+    ...named("TINYTEXT MEDIUMTEXT LONGTEXT", VARCHAR),
+    ...named("BOOL", BOOLEAN),
+    ...named("TINYINT", BIGINT, 8),
+    ...named("SMALLINT", BIGINT, 16),
+    ...named("INT INTEGER", BIGINT, 32),
+    ...named("SIGNED UNSIGNED", BIGINT),
+    ...named("LARGEINT", LARGEINT),
+    ...named("DECIMAL NUMERIC NUMBER", decimal(10, 0)),
+    ...named("DECIMAL32", decimal(9, 9)),
+    ...named("DECIMAL64", decimal(18, 9)),
+    ...named("DECIMAL128", decimal(38, 9)),
+    ...named("DECIMALV2", decimal(27, 9)),
+    ...named("DATETIME", TIMESTAMP),
+  ]),
+};
+
+const lacking = new Set(["JSON", "TYPE", "MAP", "STRUCT", "BITMAP", "HLL", "PERCENTILE"]);
+
+export function bindType({ name, parameters = [], isArray, at }: WrittenType, dialect: Dialect = druid): SqlType {
+  if (lacking.has(name)) throw unsupported("JSON and other complex types are not supported", at);
+  const known = typesByName[dialect.name];
+  let type = known.get(name)?.type;
+  if (!type) throw invalidInput(`Unknown type '${name}'${suggestion(name, known.keys())}`, at);
+  const [precision, scale = 0] = parameters;
+  if (type.kind === "decimal" && precision !== undefined) {
+    if (
+      !parameters.every(Number.isInteger) ||
+      precision < 1 ||
+      precision > MAX_DECIMAL_PRECISION ||
+      scale > precision
+    ) {
+      const rule = `a precision from 1 to ${MAX_DECIMAL_PRECISION}, and a scale of at most that`;
+      throw invalidInput(`${name}(${parameters}) is not a type: it takes ${rule}`, at);
+    }
+    type = decimal(precision, scale);
+  }
+  return isArray ? arrayOf(type) : type;
+}
+
+/** How many bits the named integer type has, if fewer than the BIGINT that it is computed as. */
+export function integerBits({ name, isArray }: WrittenType, dialect: Dialect): number | undefined {
+  return isArray ? undefined : typesByName[dialect.name].get(name)?.bits;
+}
