@@ -57,6 +57,8 @@ test("a body that is cut short, endless redirects and other protocols are errors
   const { sql } = await serverWithFiles();
   const url = await webServer((request, reply) => {
     if (request.url === "/loop") return void reply.writeHead(301, { location: "/loop" }).end();
+    if (request.url === "/astray") return void reply.writeHead(301, { location: "http://[" }).end();
+    if (request.url === "/switch") return void reply.writeHead(101, { connection: "upgrade", upgrade: "x" }).end();
     reply.writeHead(200, request.url === "/sized" ? { "content-length": 100 } : {});
     reply.write('{"n":1}\n', () => reply.destroy());
   });
@@ -64,5 +66,7 @@ test("a body that is cut short, endless redirects and other protocols are errors
   await expect(get(`${url}/sized`)).rejects.toThrow("closed before the end of the file");
   await expect(get(`${url}/chunked`)).rejects.toThrow("closed before the end of the file");
   await expect(get(`${url}/loop`)).rejects.toThrow("redirects more than 10 times");
+  await expect(get(`${url}/astray`)).rejects.toThrow("not a URL");
+  await expect(get(`${url}/switch`)).rejects.toThrow("sent no file");
   await expect(get("file:///a.json")).rejects.toThrow("only http and https");
 });

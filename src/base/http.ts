@@ -25,7 +25,7 @@ export function checkBindAddress(host: string): void {
 }
 
 /** Throws unless the request comes from a program, or from a page that this same server has served. */
-export function checkRequestOrigin(headers: IncomingHttpHeaders, allowedHosts: readonly string[]): void {
+function checkRequestOrigin(headers: IncomingHttpHeaders, allowedHosts: readonly string[]): void {
   const refuse = (why: string): MortiseError => new MortiseError("FORBIDDEN", why);
   const host = (headers.host ?? "").toLowerCase();
   const name = host.replace(/:\d+$/, "");

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { type ErrorCategory, invalidInput, MortiseError } from "../base/errors.ts";
 import { type Result, readResult } from "./result.ts";
 
-export interface RequestOptions {
+interface RequestOptions {
   readonly json?: unknown;
   /** Sent as it is read, in place of `json`. */
   readonly body?: Readable;
@@ -13,20 +13,20 @@ export interface RequestOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface QueryOptions {
+interface QueryOptions {
   readonly context?: Readonly<Record<string, unknown>>;
   /** Aborting it stops the work on the server too. */
   readonly signal?: AbortSignal;
 }
 
-export interface FollowOptions {
+interface FollowOptions {
   /** Called with the share that is done, from 0 to 1. */
   readonly onProgress?: (share: number) => void;
   /** Aborting it cancels the task. */
   readonly signal?: AbortSignal;
 }
 
-export interface FinishedTask {
+interface FinishedTask {
   readonly table: string;
   readonly rows: number;
   readonly durationMs: number;

@@ -14,7 +14,7 @@ import { formatTime } from "./timeline.ts";
 const PACE_KNOWN_MILLIS = 100;
 const LONGEST_HOLD_MILLIS = 2000;
 
-export class Job {
+class Job {
   status: "RUNNING" | "COMPLETE" | "FAILED" = "RUNNING";
   failure: MortiseError | undefined;
   readonly ended: Promise<void>;

@@ -12,14 +12,14 @@ import { limits } from "./limits.ts";
 import { parseJobRequest } from "./request.ts";
 import { type Folder, temporaryFolder } from "./temporary-folder.ts";
 
-export interface GeneratorOptions extends ListenOptions {
+interface GeneratorOptions extends ListenOptions {
   /** By default, a temporary folder that goes when the generator closes. */
   readonly outputDir?: string;
   /** The only folder whose files a replay may read. */
   readonly importDir: string;
 }
 
-export interface GeneratorServer {
+interface GeneratorServer {
   readonly url: string;
   readonly outputDir: string;
   close(): Promise<void>;

@@ -31,7 +31,7 @@ const loadOptions = readingOptions.extend({
 
 type LoadOptions = z.output<typeof loadOptions>;
 
-export interface StartedLoad extends Omit<Inspected, "file" | "columns"> {
+interface StartedLoad extends Omit<Inspected, "file" | "columns"> {
   readonly task: Task;
   /** The column that `__time` is read from. */
   readonly timeColumn: string | undefined;

@@ -11,7 +11,7 @@ import { ask } from "./ask.ts";
 import { type DemoSize, loadDemoData } from "./load.ts";
 import { queryToTry, questions } from "./sql.ts";
 
-export interface DemoOptions {
+interface DemoOptions {
   /** Whether to keep serving until `signal` aborts. */
   readonly serve: boolean;
   readonly port?: number;

@@ -3,7 +3,7 @@ import { promises as dns, type LookupAddress, type LookupOptions } from "node:dn
 import { BlockList, isIP, isIPv6, type LookupFunction } from "node:net";
 import { MortiseError } from "../../base/errors.ts";
 
-export type Resolver = (host: string, options: LookupOptions & { all: true }) => Promise<LookupAddress[]>;
+type Resolver = (host: string, options: LookupOptions & { all: true }) => Promise<LookupAddress[]>;
 
 const forbidden = new BlockList();
 // A BlockList applies this to IPv4-mapped IPv6 addresses too.

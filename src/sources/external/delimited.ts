@@ -11,7 +11,7 @@ import { badInput, type Conversion, excerpt, type Field, type InputColumn, type 
 import type { FormatSpec } from "./spec.ts";
 import type { TextFile } from "./text-file.ts";
 
-export type DelimitedFormat = FormatSpec & { type: "csv" | "tsv" };
+type DelimitedFormat = FormatSpec & { type: "csv" | "tsv" };
 
 export interface DelimitedLayout extends Dialect {
   /** The first row that is not blank holds names. */

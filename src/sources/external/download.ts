@@ -24,6 +24,7 @@ const causes: Readonly<Record<string, string>> = {
   ECONNREFUSED: "the connection was refused",
   ECONNRESET: "the connection closed before the end of the file",
   ETIMEDOUT: "the host did not answer",
+  ERR_INVALID_URL: "it redirects to something that is not a URL",
   EPROTO: "no secure connection could be agreed on; the server may speak only http",
   DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
   SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
@@ -91,6 +92,8 @@ function get(url: URL, login: string | undefined, signal: AbortSignal): Promise<
     });
     // A body that ends with its connection would otherwise look whole after a reset.
     request.on("error", (error) => (response ? response.complete || response.destroy(error) : reject(error)));
+    // An answer that switches protocols gives neither event.
+    request.on("close", () => reject(invalidInput("the server sent no file")));
     request.on("timeout", () =>
       (response ?? request).destroy(invalidInput(`the server sent nothing for ${SILENT_MINUTES} minutes`)),
     );

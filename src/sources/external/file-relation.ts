@@ -33,7 +33,7 @@ export function fileRelation(columns: readonly InputColumn[], files: () => reado
 }
 
 /** Some of an input's columns as a file holds them. */
-export interface FieldRows {
+interface FieldRows {
   readonly read: Read;
   readonly fields: readonly { readonly index: number; readonly field: Field; readonly stored: Column }[];
 }

@@ -54,7 +54,7 @@ const WITHOUT_EFFECT = ["keepNullColumns", "assumeNewlineDelimited", "useJsonNod
 export type SourceSpec = z.output<(typeof sources)[keyof typeof sources]>;
 export type FormatSpec = z.output<(typeof formats)[keyof typeof formats]>;
 
-export interface ExternSpec {
+interface ExternSpec {
   readonly source: SourceSpec;
   readonly format: FormatSpec;
   readonly columns: readonly InputColumn[] | undefined;
