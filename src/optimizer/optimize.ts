@@ -26,6 +26,7 @@ import { scalarToJoin } from "./rules/scalar-to-join.ts";
 import { setToJoin } from "./rules/set-to-join.ts";
 import { shareAggregates } from "./rules/share-aggregates.ts";
 import { simplify } from "./rules/simplify.ts";
+import { testAfterJoin } from "./rules/test-after-join.ts";
 import { testToJoin } from "./rules/test-to-join.ts";
 
 /** Estimates are rough, and each added operator takes the engine time to plan, so a small gain is not taken. */
@@ -88,7 +89,7 @@ export function optimize(bound: Plan, mode: boolean | "force"): Optimized {
   plan = applyOnce(plan, [orderJoins], run);
   plan = settle(plan, shrinking, run);
   plan = shareAggregates(plan, run);
-  plan = applyOnce(plan, [reduceByKeys, narrowDecimals], run);
+  plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);
   plan = useCodes(plan, run);
   plan = settle(plan, [pruneColumns], run);
   return { plan, rules: [...rules] };

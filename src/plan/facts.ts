@@ -49,7 +49,8 @@ function derive(plan: Plan, column: Column): ColumnFacts {
   switch (plan.kind) {
     case "scan": {
       const source = plan.relation.columns[plan.columns.find((each) => each.column === column)?.index ?? -1];
-      return source?.facts ?? UNKNOWN;
+      const entries = column.type.kind === "code" ? source?.dictionary?.entries.estimatedRows : undefined;
+      return entries ? { ...source?.facts, range: { min: 0, max: entries - 1 } } : (source?.facts ?? UNKNOWN);
     }
     case "shared": {
       const original = plan.columns.find((each) => each.column === column)?.original;

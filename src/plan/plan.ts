@@ -202,6 +202,11 @@ export function filter(input: Plan, predicate: Expr): Plan {
   return isLiteral(predicate, true) ? input : { kind: "filter", input, predicate };
 }
 
+/** The same rows, behind a limit that limits nothing. No engine moves a filter or a join across it. */
+export function fence(input: Plan): Limit {
+  return { kind: "limit", input, count: undefined, offset: 0n };
+}
+
 export function project(input: Plan, items: readonly Binding[]): Project {
   return { kind: "project", input, items };
 }

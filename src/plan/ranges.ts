@@ -47,7 +47,7 @@ export function outward(min: number, max: number, type: SqlType): Range | undefi
 }
 
 export function hasRanges(type: SqlType): boolean {
-  return (isNumeric(type) && !isFloating(type)) || isTime(type);
+  return (isNumeric(type) && !isFloating(type)) || isTime(type) || type.kind === "code";
 }
 
 export function spanning(ranges: readonly (Range | undefined)[]): Range | undefined {

@@ -1,6 +1,5 @@
 // Druid's result formats. The engine writes each row's text, so rows never become JavaScript values.
 import { printQuery } from "../engines/duckdb/print-plan.ts";
-import type { Session } from "../engines/duckdb/session.ts";
 import type { NamedColumn } from "../plan/bind/scope.ts";
 import { druidType } from "../plan/druid-types.ts";
 import { type Column, call, callWith, type Expr, text } from "../plan/expr.ts";
@@ -12,6 +11,7 @@ import { isoText } from "../plan/functions/time.ts";
 import { computed, type Plan, project } from "../plan/plan.ts";
 import type { Zone } from "../plan/time.ts";
 import { BOOLEAN, isFloating, isNumeric, isTime, TIMESTAMP, VARCHAR } from "../plan/types.ts";
+import type { Rows } from "./outcome.ts";
 
 export const resultFormats = ["object", "array", "objectLines", "arrayLines", "csv"] as const;
 
@@ -124,9 +124,7 @@ export function encodingQuery(
 
 /** A whole response body. Its ending comes only after the last row, which is how a client knows that none is missing. */
 export async function* encodeRows(
-  session: Session,
-  plan: Plan,
-  columns: readonly NamedColumn[],
+  { session, plan, columns, isSmall }: Rows,
   format: ResultFormat,
   style: ValueStyle,
 ): AsyncGenerator<Buffer> {
@@ -134,7 +132,7 @@ export async function* encodeRows(
   const isArray = isJsonArray(format.name);
   yield Buffer.from(isArray ? `[${header.join()}` : header.map((row) => `${row}\n`).join(""));
   let leadingComma = isArray && header.length === 0;
-  for await (const bytes of session.streamText(encodingQuery(plan, columns, format, style))) {
+  for await (const bytes of session.streamText(encodingQuery(plan, columns, format, style), isSmall)) {
     yield leadingComma ? bytes.subarray(1) : bytes;
     leadingComma = false;
   }

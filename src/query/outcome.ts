@@ -1,8 +1,11 @@
 // What a statement comes to, before any protocol has encoded it.
 import type { Session } from "../engines/duckdb/session.ts";
+import { mostRows } from "../optimizer/most-rows.ts";
 import type { BoundQuery, NamedColumn } from "../plan/bind/scope.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Execution } from "./execution.ts";
+
+const FEW_ROWS = 20_000;
 
 /** Rows that the engine has yet to compute. */
 export interface Rows {
@@ -11,6 +14,8 @@ export interface Rows {
   /** Lowered. */
   readonly plan: Plan;
   readonly columns: readonly NamedColumn[];
+  /** They are certain to be few. */
+  readonly isSmall?: boolean;
 }
 
 export interface Done {
@@ -36,5 +41,6 @@ export function done(affectedRows = 0, info?: string): Done {
 /** The rows of a plan that was bound under the execution's latest `resolve`, or that reads no table. */
 export async function rowsOf({ plan, columns }: BoundQuery, execution: Execution): Promise<Rows> {
   const { session } = await execution.pinned();
-  return { kind: "rows", session, plan: (await execution.prepare(plan)).lowered, columns };
+  const { optimized, lowered } = await execution.prepare(plan);
+  return { kind: "rows", session, plan: lowered, columns, isSmall: mostRows(optimized.plan) <= FEW_ROWS };
 }

@@ -64,8 +64,8 @@ export class Queries {
 
   /** Runs any statement, and answers in one of Druid's formats. */
   run(request: QueryRequest, format: ResultFormat, abandoned?: AbortSignal): Promise<Answer> {
-    const encode: Encoder = ({ session, plan, columns }, { zone, sqlStringifyArrays: stringifyArrays }) =>
-      encodeRows(session, plan, columns, format, { zone, timesAsMillis: false, stringifyArrays });
+    const encode: Encoder = (rows, { zone, sqlStringifyArrays: stringifyArrays }) =>
+      encodeRows(rows, format, { zone, timesAsMillis: false, stringifyArrays });
     return this.execute(request, encode, abandoned);
   }
 

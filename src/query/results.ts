@@ -62,7 +62,7 @@ export class Results {
     async function* chunks(): AsyncGenerator<Buffer> {
       const session = await engine.connect();
       try {
-        yield* encodeRows(session, plan, columns, format, style);
+        yield* encodeRows({ kind: "rows", session, plan, columns }, format, style);
       } finally {
         await session.close();
       }

@@ -100,9 +100,10 @@ class Printer implements Surroundings {
       case "sort":
         return { ...this.rows(plan.input), tail: printOrderBy(safeSortKeys(plan), this) };
       case "limit": {
-        const input = plan.input.kind === "sort" ? this.block(plan.input) : this.stoppable(plan.input);
-        const count = plan.count === undefined ? "" : ` LIMIT ${plan.count}`;
-        return { ...input, tail: `${input.tail ?? ""}${count}${plan.offset > 0n ? ` OFFSET ${plan.offset}` : ""}` };
+        const { input, count, offset } = plan;
+        const rows =
+          input.kind === "sort" ? this.block(input) : count === undefined ? this.rows(input) : this.stoppable(input);
+        return { ...rows, tail: `${rows.tail ?? ""}${count === undefined ? "" : ` LIMIT ${count}`} OFFSET ${offset}` };
       }
       case "set":
         return { from: this.setOperation(plan) };

@@ -25,9 +25,14 @@ export class Session {
     return reader.getRowsJS() as Row[];
   }
 
-  /** Streams a query of one text column, as the bytes of its values end to end. */
-  async *streamText(sql: string): AsyncGenerator<Buffer> {
-    const result = await this.step(() => this.connection.stream(sql));
+  /**
+   * Streams a query of one text column, as the bytes of its values end to end. The engine binds a streamed query
+   * twice, so one that `isSmall` for certain is run whole instead.
+   */
+  async *streamText(sql: string, isSmall = false): AsyncGenerator<Buffer> {
+    const result = await this.step<DuckDBResult>(() =>
+      isSmall ? this.connection.run(sql) : this.connection.stream(sql),
+    );
     this.unfinished = result;
     for (;;) {
       const chunk = await this.step(() => result.fetchChunk());

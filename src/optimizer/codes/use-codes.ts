@@ -20,6 +20,7 @@ import type { Run } from "../driver.ts";
 import { NS } from "../estimates/cost.ts";
 import { rowsOf } from "../estimates/rows.ts";
 import { areComparable, type Code, type Coded, newCode, undecoded, withText } from "./coded.ts";
+import { completeKeys } from "./complete-keys.ts";
 import { filterOnDictionary } from "./filter-on-dictionary.ts";
 import { translateKeys } from "./translate-keys.ts";
 
@@ -149,13 +150,9 @@ class Encoder {
     const { left, right, condition } = translateKeys(plan, this.encode(plan.left), this.encode(plan.right), this.run);
     const both: Codes = left.codes.size + right.codes.size === 0 ? NO_CODES : new Map([...left.codes, ...right.codes]);
     const rewritten = this.rewrite(condition, both);
+    const [one, other] = [withText(left, [rewritten]).plan, withText(right, [rewritten]).plan];
     return {
-      plan: {
-        ...plan,
-        left: withText(left, [rewritten]).plan,
-        right: withText(right, [rewritten]).plan,
-        condition: rewritten,
-      },
+      plan: completeKeys(plan, { ...plan, left: one, right: other, condition: rewritten }, left.codes, this.run),
       codes: plan.type === "semi" || plan.type === "anti" ? left.codes : both,
     };
   }

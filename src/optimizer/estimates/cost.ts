@@ -2,12 +2,14 @@
 import { memoized, sumOf } from "../../base/collections.ts";
 import { argsOf, type Expr, isLiteral } from "../../plan/expr.ts";
 import { factsAt } from "../../plan/facts.ts";
+import { conjunctsOf } from "../../plan/functions/logic.ts";
 import { joinKeys, matchesAtMostOne } from "../../plan/keys.ts";
 import type { Aggregate, Join, Plan } from "../../plan/plan.ts";
 import { rangeOf } from "../../plan/ranges.ts";
+import type { Dictionary } from "../../plan/relation.ts";
 import { childrenOf, exprsOf, inputsOf } from "../../plan/traverse.ts";
 import { groupsOf, profileOf } from "./distinct.ts";
-import { groupingsOf, keyMatchesOf, rowsOf } from "./rows.ts";
+import { groupingsOf, keyMatchesOf, matchedShare, rowsOf } from "./rows.ts";
 
 /** Keys that fit this many bits index an array of groups, with no hashing. The engine is configured to match. */
 export const DIRECT_GROUP_BITS = 19;
@@ -19,7 +21,8 @@ export const NS = {
   scan: 0.3,
   textKey: 5,
   directProbe: 0.9,
-  hashProbe: 2.5,
+  hashProbe: 3.5,
+  padding: 3,
   build: 12,
   joined: 0.6,
   directGroup: 0.8,
@@ -105,23 +108,55 @@ function aggregateCost({ input, calls, sets }: Aggregate, keys: readonly Expr[])
 function joinCost(join: Join): number {
   const { left, right, type, condition } = join;
   const keys = joinKeys(join);
-  const [probe, build] = rowsOf(left) >= rowsOf(right) ? [left, right] : [right, left];
-  // A semi or anti join on keys alone stops at the first partner.
-  const stopsEarly = (type === "semi" || type === "anti") && build === right;
+  const probe = rowsOf(left) >= rowsOf(right) ? "left" : "right";
+  // A semi or anti join stops at the first partner.
+  const stopsEarly = (type === "semi" || type === "anti") && probe === "left";
   const pairs = stopsEarly ? Math.min(rowsOf(left), keyMatchesOf(join)) : keyMatchesOf(join);
-  const keyCost = sumOf(keys, ({ conjunct }) => costOfExpr(conjunct));
-  const isManyToMany = pairs > 1.5 * rowsOf(probe);
-  const pairing = pairs * (NS.joined * (isManyToMany ? 5 : 1) + costOfExpr(condition) - keyCost);
-  const [key] = keys;
-  if (!key) return pairing;
-
+  const testing = costOfExpr(condition) - sumOf(keys, ({ conjunct }) => costOfExpr(conjunct));
+  const isManyToMany = pairs > 1.5 * rowsOf(join[probe]);
+  const pairing = pairs * (NS.joined * (isManyToMany ? 5 : 1) + testing);
+  if (keys.length === 0) return pairing;
   const computing = sumOf(keys, ({ own, other }) => rowsOf(left) * costOfExpr(own) + rowsOf(right) * costOfExpr(other));
+  const dictionary = keys.length === 1 && keys[0] ? profileOf(left, keys[0].own).dictionary : undefined;
+  const completing =
+    dictionary && (type === "left" || type === "anti") ? completionCosts(join, dictionary)[1] : Infinity;
+  return computing + pairing + Math.min(matchingCost(join, probe), completing);
+}
+
+/** Building a table of one side, and looking each row of the `probe` side up in it. */
+function matchingCost(join: Join, probe: "left" | "right"): number {
+  const { left, right, type } = join;
+  const keys = joinKeys(join);
+  const build = probe === "left" ? right : left;
   const texts = keys.filter(({ own, other }) => isUncoded(left, own) && isUncoded(right, other)).length;
-  const slots = slotsOf(build, build === left ? key.own : key.other);
-  const isDirect =
-    type === "inner" && keys.length === 1 && slots <= DIRECT_JOIN_SLOTS && matchesAtMostOne(build, condition);
-  const lookUp = isDirect
-    ? NS.directProbe + cacheMiss(slots) / 8
-    : NS.hashProbe + NS.key * (keys.length - 1) + NS.textKey * texts + cacheMiss(rowsOf(build)) * (0.7 + texts);
-  return computing + pairing + rowsOf(build) * NS.build + rowsOf(probe) * lookUp;
+  const [key] = keys.map(({ own, other }) => (probe === "left" ? other : own));
+  const slots = key && keys.length === 1 ? slotsOf(build, key) : Infinity;
+  const pads = type === "left" || type === "full" || type === "anti";
+  let lookUp =
+    NS.hashProbe +
+    (pads ? NS.padding : 0) +
+    NS.key * (keys.length - 1) +
+    NS.textKey * texts +
+    cacheMiss(rowsOf(build)) * (0.7 + texts);
+  if (type === "inner" && isDirect(join, build, slots)) lookUp = NS.directProbe + cacheMiss(slots) / 8;
+  // The keys of one integer column go to the other side's scan, as a filter that is as quick as a direct look-up.
+  if (!pads && slots < Infinity) lookUp = Math.min(lookUp, NS.directProbe + lookUp * matchedShare(join, probe));
+  return rowsOf(build) * NS.build + rowsOf(join[probe]) * lookUp;
+}
+
+function isDirect({ condition }: Join, build: Plan, slots: number): boolean {
+  return slots <= DIRECT_JOIN_SLOTS && conjunctsOf(condition).length === 1 && matchesAtMostOne(build, condition);
+}
+
+/** Matching a left or anti join as it is, and by way of its key's dictionary. */
+export function completionCosts(join: Join, { entries: { estimatedRows: entries } }: Dictionary): [number, number] {
+  const canBeDirect =
+    join.type === "anti"
+      ? entries <= DIRECT_JOIN_SLOTS && conjunctsOf(join.condition).length === 1
+      : isDirect(join, join.right, entries);
+  const completed =
+    rowsOf(join.right) * NS.build +
+    entries * (NS.hashProbe + NS.padding + NS.build) +
+    rowsOf(join.left) * (NS.directProbe + cacheMiss(entries) / 8);
+  return [matchingCost(join, "left"), canBeDirect ? completed : Infinity];
 }

@@ -4,36 +4,44 @@ import { isSafeOn, planMayFail } from "../../plan/facts.ts";
 import { EQUAL, equal } from "../../plan/functions/logic.ts";
 import { instantiate } from "../../plan/identity.ts";
 import { isUniqueOn, joinKeys } from "../../plan/keys.ts";
-import { aggregate, type Join, join, kept, type Plan } from "../../plan/plan.ts";
+import { aggregate, fence, type Join, join, kept, type Plan } from "../../plan/plan.ts";
 import { nodesOf } from "../../plan/traverse.ts";
+import { rowsOf } from "../estimates/rows.ts";
 import type { Rule } from "../rule.ts";
 import { placesIn } from "../spine.ts";
+
+/** Gives a plan that keeps only the rows whose key is among the `wanted` values of `keys`. */
+type Rebuild = (keys: Plan, wanted: Column) => Plan;
 
 /** The join inputs that this rule made. */
 const reduced = new WeakSet<Plan>();
 
-/** Groups that will find no partner need not be computed: the other side's keys filter the rows before they are grouped. */
+/**
+ * Rows that will find no partner are dropped early, by the other side's values of one key: before they are grouped, or
+ * before a join on several keys, for which the engine does not do this by itself.
+ */
 export const reduceByKeys: Rule = {
   name: "reduce-by-keys",
   rewrite(plan, _, judge): Plan {
     if (plan.kind !== "join" || plan.type === "full" || reduced.has(plan.left) || reduced.has(plan.right)) return plan;
     const candidates: Join[] = [];
     for (const { own, other } of joinKeys(plan).filter(({ conjunct }) => isCallOf(conjunct, EQUAL))) {
-      for (const right of reductions(plan.right, other, plan.left, own)) candidates.push({ ...plan, right });
+      for (const right of reductions(plan, "right", other, own)) candidates.push({ ...plan, right });
       if (plan.type !== "inner" && plan.type !== "semi") continue;
-      for (const left of reductions(plan.left, own, plan.right, other)) candidates.push({ ...plan, left });
+      for (const left of reductions(plan, "left", own, other)) candidates.push({ ...plan, left });
     }
     return judge.choose(plan, candidates);
   },
 };
 
-/** Each plan below `partner` that yields `partnerKey` has all of its values, and may be much cheaper to compute again. */
-function reductions(grouped: Plan, key: Expr, partner: Plan, partnerKey: Expr): Plan[] {
-  const rebuild = groupingUnder(grouped, key);
+/** Each plan below the other side that yields `partnerKey` has all of its values, and may be much cheaper to compute again. */
+function reductions(plan: Join, side: "left" | "right", key: Expr, partnerKey: Expr): Plan[] {
+  const [rows, partner] = side === "left" ? [plan.left, plan.right] : [plan.right, plan.left];
+  const canFilterItself = joinKeys(plan).length > 1 && rowsOf(rows) > rowsOf(partner) && isSafeOn(rows, key);
+  const filtered: Rebuild = (keys, wanted) => fence(join("inner", rows, keys, equal(key, wanted)));
+  const rebuild = groupingUnder(rows, key) ?? (canFilterItself ? filtered : undefined);
   if (!rebuild || partnerKey.kind !== "column") return [];
-  const sources = placesIn(partner).filter(
-    ({ plan }) => provides(plan, partnerKey) && plan.kind !== "scan" && isRepeatable(plan),
-  );
+  const sources = placesIn(partner).filter(({ plan }) => provides(plan, partnerKey) && isRepeatable(plan));
   return sources.map(({ plan }) => {
     const copy = instantiate(plan);
     const wanted = copy.renamed(partnerKey);
@@ -45,7 +53,7 @@ function reductions(grouped: Plan, key: Expr, partner: Plan, partnerKey: Expr): 
 }
 
 /** If `key` is a grouping key below filters and projections: how to keep only the rows whose key is among some. */
-function groupingUnder(plan: Plan, key: Expr): ((keys: Plan, wanted: Column) => Plan) | undefined {
+function groupingUnder(plan: Plan, key: Expr): Rebuild | undefined {
   if (plan.kind === "filter" || plan.kind === "project") {
     const below = groupingUnder(plan.input, plan.kind === "project" ? substitute(key, definitionsOf(plan.items)) : key);
     return below && ((keys, wanted) => ({ ...plan, input: below(keys, wanted) }));

@@ -5,7 +5,7 @@ import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quotePath, quoteType } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { newColumn } from "../../plan/expr.ts";
-import { TIME_COLUMN } from "../../plan/relation.ts";
+import { rowOrder } from "./row-order.ts";
 import { BIGINT } from "../../plan/types.ts";
 import type { ObjectStore } from "../object-store.ts";
 import { POSITION_FIELD, readSegments, type Wanted } from "../read-segments.ts";
@@ -167,7 +167,6 @@ async function addValues(
     : { id, size: size + added, bytes: bytes + textBytes + 4 * added };
 }
 
-/** Rows go in by time, which lets a scan skip by time, unless CLUSTERED BY has given them an order. */
 function selectCodedRows(
   store: ObjectStore,
   table: Table,
@@ -180,10 +179,7 @@ function selectCodedRows(
     ([id, dictionary]) =>
       `LEFT JOIN ${quotePath(hotNames.dictionary(dictionary))} d${id} ON d${id}.value = ${hotNames.values(Number(id))}`,
   );
-  const time = segments.some(({ clustered }) => clustered)
-    ? undefined
-    : table.columns.find(({ name }) => name === TIME_COLUMN);
-  const order = [...(time ? [hotNames.values(time.id)] : []), "segment", "position"];
+  const order = [...rowOrder(table, segments), "segment", "position"];
   return `SELECT ${[...placeColumns(table), ...values, ...codes].join(", ")} FROM ${selectRows(store, segments, table.columns)} arriving
     ${joins.join(" ")} ORDER BY ${order.join(", ")}`;
 }
