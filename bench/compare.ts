@@ -1,5 +1,5 @@
 // Runs one workload on Mortise and its peers, checks that they agree, and prints the times.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ClickHouse, type Contender, DuckDb, Mortise } from "./contenders.ts";
 import { expectSameRows, geometricMean, note, printHeading, printRow, race, times } from "./measure.ts";
@@ -64,12 +64,16 @@ export async function filesOf({ id, generate }: Workload, { root }: Options): Pr
   return files;
 }
 
-export async function loadParquet(mortise: Mortise, directory: string, { name, orderBy }: Table): Promise<void> {
+export function parquetLoad(directory: string, { name, orderBy }: Table): string {
   const source = JSON.stringify({ type: "local", files: [join(directory, `${name}.parquet`)] });
   const partitions = orderBy === "__time" ? "MONTH" : "ALL";
-  await mortise.run(
-    `REPLACE INTO ${name} OVERWRITE ALL SELECT * FROM TABLE(EXTERN('${source}', '{"type":"parquet"}')) PARTITIONED BY ${partitions}`,
-  );
+  return `REPLACE INTO ${name} OVERWRITE ALL SELECT * FROM TABLE(EXTERN('${source}', '{"type":"parquet"}')) PARTITIONED BY ${partitions}`;
+}
+
+export async function inScratch({ root }: Options, work: (directory: string) => Promise<void>): Promise<void> {
+  mkdirSync(root, { recursive: true });
+  const directory = mkdtempSync(join(root, "scratch-"));
+  await work(directory).finally(() => rmSync(directory, { recursive: true, force: true }));
 }
 
 async function loadPeers(
@@ -125,7 +129,7 @@ export async function compare(workload: Workload, options: Options): Promise<Fig
     await once(join(tables, "mortise.done"), async () => {
       note(`loading ${workload.id}`);
       if (workload.load) await workload.load(mortise, files);
-      else for (const table of workload.tables) await loadParquet(mortise, files, table);
+      else for (const table of workload.tables) await mortise.run(parquetLoad(files, table));
     });
     await mortise.waitUntilHot();
     await once(join(tables, clickhouse ? "peers.done" : "duckdb.done"), () =>

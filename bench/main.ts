@@ -2,6 +2,8 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { compare, type Options } from "./compare.ts";
+import { planning } from "./planning.ts";
+import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
 
@@ -11,6 +13,7 @@ const { values, positionals } = parseArgs({
   options: {
     dir: { type: "string", default: join(import.meta.dirname, "../bench-data") },
     runs: { type: "string", default: "7" },
+    scale: { type: "string", default: "1" },
     only: { type: "string" },
     reuse: { type: "boolean", default: false },
     clickhouse: { type: "boolean", default: true },
@@ -25,12 +28,20 @@ const options: Options = {
 };
 const tools = join(options.root, "tools");
 
+const retail = ownSchema("retail", "Retail: 8 M sales, random keys");
+const traffic = ownSchema("traffic", "Traffic: 8 M requests, clustered keys");
+
 const suites: Record<string, () => Promise<unknown>> = {
   notebook: () => compare(largeNotebook, options),
   "notebook-small": () => compare(smallNotebook, options),
-  retail: () => compare(ownSchema("retail", "Retail: 8 M sales, random keys"), options),
-  traffic: () => compare(ownSchema("traffic", "Traffic: 8 M requests, clustered keys"), options),
-  tpch: () => compare(tpch(1, tools), options),
+  retail: () => compare(retail, options),
+  traffic: () => compare(traffic, options),
+  tpch: () => compare(tpch(Number(values.scale), tools), options),
+  planning: () => planning(retail, options),
+  loading: () => loading([smallNotebook, largeNotebook], options),
+  results: () => results(largeNotebook, options),
+  starting: () => starting(options),
+  spilling: () => spilling(traffic, options),
 };
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(suites)) {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as demo from "../../src/cli/demo/sql.ts";
 import { builtInConfigs, clicksConfig, usersConfig } from "../../src/datagen/configs/clickstream.ts";
 import { generateFile } from "../../src/datagen/generate.ts";
-import { loadParquet, type Query, type System, type Workload } from "../compare.ts";
+import { parquetLoad, type Query, type System, type Workload } from "../compare.ts";
 import { DuckDb, type Mortise } from "../contenders.ts";
 
 const HOUR = 3_600_000;
@@ -203,7 +203,8 @@ async function load(mortise: Mortise, directory: string): Promise<void> {
   await mortise.client.json("POST", "/druid/coordinator/v1/lookups/config", {
     json: { __default: { [demo.LOOKUP_NAME]: spec } },
   });
-  for (const name of ["sales", "sales_forecast"]) await loadParquet(mortise, directory, { name, orderBy: "__time" });
+  for (const name of ["sales", "sales_forecast"])
+    await mortise.run(parquetLoad(directory, { name, orderBy: "__time" }));
 }
 
 /** Each active visit clicks every 20 s, so `concurrency` sets the number of clicks in the 48 hours. */

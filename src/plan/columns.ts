@@ -1,6 +1,7 @@
 // Which columns an expression or a plan uses, and replacing them.
 import { memoized, updated } from "../base/collections.ts";
 import { argsOf, type Column, type Expr, mapArgs } from "./expr.ts";
+import { EACH_VALUE } from "./functions/arrays.ts";
 import type { Binding, Plan } from "./plan.ts";
 import { exprsOf, inputsOf, mapExprs, mapInputs, outputSet } from "./traverse.ts";
 
@@ -28,7 +29,7 @@ export function columnsOfAll(exprs: Iterable<Expr>): Set<Column> {
 export const outerColumns: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Plan): ReadonlySet<Column> => {
   const inputs = inputsOf(plan);
   const own = [...columnsOfAll(exprsOf(plan))].filter(
-    (column) => !inputs.some((input) => outputSet(input).has(column)),
+    (column) => column !== EACH_VALUE && !inputs.some((input) => outputSet(input).has(column)),
   );
   return new Set([...own, ...inputs.flatMap((input) => [...outerColumns(input)])]);
 });

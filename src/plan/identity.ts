@@ -3,6 +3,7 @@
 import { memoized } from "../base/collections.ts";
 import { outerColumns } from "./columns.ts";
 import { type Column, type Expr, newColumn, type Subquery } from "./expr.ts";
+import { EACH_VALUE } from "./functions/arrays.ts";
 import type { Plan } from "./plan.ts";
 import { type SqlType, typeName } from "./types.ts";
 
@@ -76,7 +77,9 @@ export function distinctExprs<T extends Expr>(exprs: readonly T[]): T[] {
 /** A copy of `plan` with new columns of its own, and the new column for each old one. */
 export function instantiate(plan: Plan): { plan: Plan; renamed: (column: Column) => Column } {
   const outer = outerColumns(plan);
-  const renamed = memoized((column: Column) => (outer.has(column) ? column : newColumn(column.name, column.type)));
+  const renamed = memoized((column: Column) =>
+    outer.has(column) || column === EACH_VALUE ? column : newColumn(column.name, column.type),
+  );
   const copy = (value: unknown): unknown => {
     if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map(copy);

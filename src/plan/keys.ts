@@ -49,10 +49,12 @@ export function matchesAtMostOne(plan: Plan, condition: Expr): boolean {
 
 const keysOf: (plan: Plan) => readonly Key[] = memoized((plan: Plan): readonly Key[] => {
   switch (plan.kind) {
-    case "scan":
-      return plan.columns
-        .filter(({ index }) => plan.relation.columns[index]?.facts?.unique)
-        .map(({ column }) => [column]);
+    case "scan": {
+      const { columns, key = [] } = plan.relation;
+      const declared = key.flatMap((place) => plan.columns.find(({ index }) => index === place)?.column ?? []);
+      const singles = plan.columns.filter(({ index }) => columns[index]?.facts?.unique).map(({ column }) => [column]);
+      return key.length > 0 && declared.length === key.length ? [...singles, declared] : singles;
+    }
     case "values":
       return plan.rows.length <= 1 ? [[]] : [];
     case "shared":

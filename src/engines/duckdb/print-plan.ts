@@ -1,9 +1,18 @@
 // A lowered plan as one DuckDB query. Every column gets a generated name of its own, so none needs qualifying.
 
-import { outerColumns } from "../../plan/columns.ts";
+import { columnsOfAll, outerColumns, substituteIn } from "../../plan/columns.ts";
 import type { Column, Expr } from "../../plan/expr.ts";
-import type { Aggregate, Definition, Plan, SetOperation, Values } from "../../plan/plan.ts";
-import { nodesOf, outputOf } from "../../plan/traverse.ts";
+import {
+  type Aggregate,
+  computed,
+  type Definition,
+  kept,
+  type Plan,
+  project,
+  type SetOperation,
+  type Values,
+} from "../../plan/plan.ts";
+import { exprsOf, nodesOf, outputOf } from "../../plan/traverse.ts";
 import { fenceFor } from "./fence.ts";
 import { fromParquet } from "./parquet-types.ts";
 import { printAggregateCall, printExpr, printOrderBy, printWindowCall, type Surroundings } from "./print-expr.ts";
@@ -28,6 +37,15 @@ export function printQuery(plan: Plan, columns: readonly Column[], names?: reado
   const printer = new Printer();
   const body = printer.select(printer.block(plan), columns, names?.map(quoteName));
   return printer.definitions.length > 0 ? `WITH ${printer.definitions.join(",\n")}\n${body}` : body;
+}
+
+/** SQL takes an aggregate of an enclosing query's columns to be that query's, so they are first made our own. */
+function withOwnArguments(plan: Aggregate): Aggregate {
+  const outer = [...columnsOfAll(exprsOf(plan))].filter((column) => outerColumns(plan).has(column));
+  if (outer.length === 0) return plan;
+  const copies = outer.map((column) => computed(column.name, column));
+  const input = project(plan.input, [...outputOf(plan.input).map(kept), ...copies]);
+  return substituteIn({ ...plan, input }, new Map(copies.map(({ column }, place) => [outer[place] as Column, column])));
 }
 
 class Printer implements Surroundings {
@@ -88,7 +106,7 @@ class Printer implements Surroundings {
         return { from: `${this.table(plan.left)} ${joinKeywords[plan.type]} ${right} ON ${this.expr(plan.condition)}` };
       }
       case "aggregate":
-        return { from: this.aggregate(plan) };
+        return { from: this.aggregate(withOwnArguments(plan)) };
       case "window": {
         const values = new Map(plan.calls.map((call) => [call.column, printWindowCall(call, this)]));
         return { from: this.nest({ ...this.rows(plan.input), values }, plan) };

@@ -5,7 +5,6 @@ import { limits } from "../../base/limits.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { outerColumns } from "../columns.ts";
 import { newColumn } from "../expr.ts";
-import { EACH_VALUE } from "../functions/arrays.ts";
 import { instantiate } from "../identity.ts";
 import type { Definition, Plan } from "../plan.ts";
 import { childrenOf, nodesOf } from "../traverse.ts";
@@ -74,7 +73,7 @@ function withDefinitions(node: syntax.Query, outer: Scope): Scope {
       );
     }
     const named = { plan, columns: renamed(columns, alias) };
-    const isCorrelated = [...outerColumns(plan)].some((column) => column !== EACH_VALUE);
+    const isCorrelated = outerColumns(plan).size > 0;
     scope = scope.defining(alias.name, isCorrelated ? copier(named, alias) : sharer(named));
   }
   return scope;

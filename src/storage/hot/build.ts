@@ -5,13 +5,13 @@ import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quotePath, quoteType } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { newColumn } from "../../plan/expr.ts";
-import { rowOrder } from "./row-order.ts";
 import { BIGINT } from "../../plan/types.ts";
 import type { ObjectStore } from "../object-store.ts";
 import { POSITION_FIELD, readSegments, type Wanted } from "../read-segments.ts";
 import { statisticsOf } from "../statistics/merge.ts";
 import { deletedRows, liveRows, type Segment, type StoredColumn, type Table, uniqueKeyOf } from "../table.ts";
 import { chooseDictionaries } from "./dictionary.ts";
+import { rowOrder } from "./row-order.ts";
 import {
   type HotDictionary,
   type HotState,
