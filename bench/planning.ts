@@ -1,5 +1,4 @@
 // Parsing, binding and optimizing, in process, on the statistics of real tables.
-import { join } from "node:path";
 import { optimize } from "../dist/optimizer/optimize.js";
 import { bindQuery } from "../dist/plan/bind/query.js";
 import { Execution } from "../dist/query/execution.js";
