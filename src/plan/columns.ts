@@ -1,7 +1,6 @@
 // Which columns an expression or a plan uses, and replacing them.
 import { memoized, updated } from "../base/collections.ts";
 import { argsOf, type Column, type Expr, mapArgs } from "./expr.ts";
-import { EACH_VALUE } from "./functions/arrays.ts";
 import type { Binding, Plan } from "./plan.ts";
 import { exprsOf, inputsOf, mapExprs, mapInputs, outputSet } from "./traverse.ts";
 
@@ -12,6 +11,7 @@ export const columnsOf: (expr: Expr) => ReadonlySet<Column> = memoized((expr: Ex
   if (expr.kind === "literal") return NONE;
   if (expr.kind === "column") return new Set([expr]);
   const columns = columnsOfAll(argsOf(expr));
+  if (expr.kind === "call" && expr.fn.binds) columns.delete(expr.fn.binds);
   if (expr.kind === "subquery") for (const column of outerColumns(expr.plan)) columns.add(column);
   return columns;
 });
@@ -29,7 +29,7 @@ export function columnsOfAll(exprs: Iterable<Expr>): Set<Column> {
 export const outerColumns: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Plan): ReadonlySet<Column> => {
   const inputs = inputsOf(plan);
   const own = [...columnsOfAll(exprsOf(plan))].filter(
-    (column) => column !== EACH_VALUE && !inputs.some((input) => outputSet(input).has(column)),
+    (column) => !inputs.some((input) => outputSet(input).has(column)),
   );
   return new Set([...own, ...inputs.flatMap((input) => [...outerColumns(input)])]);
 });

@@ -51,6 +51,8 @@ export interface Primitive {
   readonly seesNulls?: boolean;
   /** It can raise an error: for some arguments, or only when the result does not fit its type. */
   readonly fails?: "sometimes" | "on overflow";
+  /** A column that it gives a value to, within its own arguments. */
+  readonly binds?: Column;
   /** Roughly nanoseconds a row, where that is well above 1. */
   readonly cost?: number;
   /** The result for constant arguments, none of them NULL; undefined leaves it to the engine. */

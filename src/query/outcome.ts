@@ -1,11 +1,9 @@
 // What a statement comes to, before any protocol has encoded it.
 import type { Session } from "../engines/duckdb/session.ts";
-import { mostRows } from "../optimizer/most-rows.ts";
+import { hasFewRows } from "../optimizer/few-rows.ts";
 import type { BoundQuery, NamedColumn } from "../plan/bind/scope.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Execution } from "./execution.ts";
-
-const FEW_ROWS = 20_000;
 
 /** Rows that the engine has yet to compute. */
 export interface Rows {
@@ -14,7 +12,7 @@ export interface Rows {
   /** Lowered. */
   readonly plan: Plan;
   readonly columns: readonly NamedColumn[];
-  /** They are certain to be few. */
+  /** The engine can hold them all at once. */
   readonly isSmall?: boolean;
 }
 
@@ -42,5 +40,5 @@ export function done(affectedRows = 0, info?: string): Done {
 export async function rowsOf({ plan, columns }: BoundQuery, execution: Execution): Promise<Rows> {
   const { session } = await execution.pinned();
   const { optimized, lowered } = await execution.prepare(plan);
-  return { kind: "rows", session, plan: lowered, columns, isSmall: mostRows(optimized.plan) <= FEW_ROWS };
+  return { kind: "rows", session, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
 }

@@ -1,4 +1,4 @@
-// A lowered plan as one DuckDB query. Every column gets a generated name of its own, so none needs qualifying.
+// A lowered plan as one DuckDB query. A node prints its inputs before its own expressions, which name their columns.
 
 import { columnsOfAll, outerColumns, substituteIn } from "../../plan/columns.ts";
 import type { Column, Expr } from "../../plan/expr.ts";
@@ -52,9 +52,15 @@ class Printer implements Surroundings {
   readonly definitions: string[] = [];
   private readonly definitionNames = new Map<Definition, string>();
   private readonly columnNames = new Map<Column, string>();
+  /** Columns that the open SELECT takes straight from a table. Each SELECT less is less for the engine to bind. */
+  private readonly fields = new Map<Column, string>();
   private aliases = 0;
 
   name(column: Column): string {
+    return this.fields.get(column) ?? this.ownName(column);
+  }
+
+  private ownName(column: Column): string {
     if (!this.columnNames.has(column)) this.columnNames.set(column, `v${this.columnNames.size}`);
     return this.columnNames.get(column) as string;
   }
@@ -66,9 +72,10 @@ class Printer implements Surroundings {
 
   select({ from, where, values, tail = "" }: Block, columns: readonly Column[], names?: readonly string[]): string {
     const items = columns.map((column, index) => {
-      const [value, name] = [values?.get(column) ?? this.name(column), names?.[index] ?? this.name(column)];
+      const [value, name] = [values?.get(column) ?? this.name(column), names?.[index] ?? this.ownName(column)];
       return value === name ? name : `${value} AS ${name}`;
     });
+    for (const column of columns) this.fields.delete(column);
     return `SELECT ${items.join(", ") || "1"}${from && ` FROM ${from}`}${where ? ` WHERE ${where}` : ""}${tail}`;
   }
 
@@ -78,18 +85,21 @@ class Printer implements Surroundings {
         throw new Error("A plan must be lowered before it is printed");
       case "read": {
         const alias = this.alias();
-        const read = plan.source.kind === "parquet" ? fromParquet : (field: string): string => field;
-        const values = new Map(
-          plan.columns.map(({ column, field }) => [column, read(`${alias}.${quoteName(field)}`, column.type)]),
-        );
-        return { from: `${printSource(plan.source)} ${alias}`, values };
+        const from = `${printSource(plan.source)} ${alias}`;
+        for (const { column, field } of plan.columns) this.fields.set(column, `${alias}.${quoteName(field)}`);
+        if (plan.source.kind !== "parquet") return { from };
+        return {
+          from,
+          values: new Map(plan.columns.map(({ column }) => [column, fromParquet(this.name(column), column.type)])),
+        };
       }
       case "values":
         return { from: this.values(plan) };
       case "shared": {
         const alias = this.alias();
-        const values = new Map(plan.columns.map(({ column, original }) => [column, `${alias}.${this.name(original)}`]));
-        return { from: `${this.define(plan.definition)} ${alias}`, values };
+        const from = `${this.define(plan.definition)} ${alias}`;
+        for (const { column, original } of plan.columns) this.fields.set(column, `${alias}.${this.ownName(original)}`);
+        return { from };
       }
       case "filter": {
         const tail = fenceFor(plan);
@@ -102,18 +112,22 @@ class Printer implements Surroundings {
           values: new Map(plan.items.map(({ column, expr }) => [column, this.expr(expr)])),
         };
       case "join": {
-        const right = this.nest(this.block(plan.right), plan.right);
-        return { from: `${this.table(plan.left)} ${joinKeywords[plan.type]} ${right} ON ${this.expr(plan.condition)}` };
+        const left = this.table(plan.left);
+        const right =
+          plan.right.kind === "join" ? this.nest(this.block(plan.right), plan.right) : this.table(plan.right);
+        return { from: `${left} ${joinKeywords[plan.type]} ${right} ON ${this.expr(plan.condition)}` };
       }
       case "aggregate":
         return { from: this.aggregate(withOwnArguments(plan)) };
       case "window": {
+        const rows = this.rows(plan.input);
         const values = new Map(plan.calls.map((call) => [call.column, printWindowCall(call, this)]));
-        return { from: this.nest({ ...this.rows(plan.input), values }, plan) };
+        return { from: this.nest({ ...rows, values }, plan) };
       }
       case "unnest": {
+        const rows = this.rows(plan.input);
         const values = new Map([[plan.column, `unnest(${this.expr(plan.array)})`]]);
-        return { from: this.nest({ ...this.rows(plan.input), values }, plan) };
+        return { from: this.nest({ ...rows, values }, plan) };
       }
       case "sort":
         return { ...this.rows(plan.input), tail: printOrderBy(safeSortKeys(plan), this) };
@@ -187,6 +201,7 @@ class Printer implements Surroundings {
   private aggregate(plan: Aggregate): string {
     const { input, keys, calls, sets } = plan;
     if (keys.length + calls.length === 0) return `range(${sets?.length ?? 1}) ${this.alias()}`;
+    const rows = this.rows(input);
     const values = new Map([
       ...keys.map(({ column, expr }) => [column, this.expr(expr)] as const),
       ...calls.map((call) => [call.column, printAggregateCall(call, this)] as const),
@@ -195,11 +210,11 @@ class Printer implements Surroundings {
     const grouping = sets
       ? `GROUPING SETS (${sets.map((set) => `(${ordinals(set)})`).join(", ")})`
       : ordinals(keys.keys());
-    return this.nest({ ...this.rows(input), values, tail: grouping && ` GROUP BY ${grouping}` }, plan);
+    return this.nest({ ...rows, values, tail: grouping && ` GROUP BY ${grouping}` }, plan);
   }
 
   private setOperation({ operator, branches, columns }: SetOperation): string {
-    const names = columns.map((column) => this.name(column));
+    const names = columns.map((column) => this.ownName(column));
     const queries = branches.map((branch) => `(${this.select(this.block(branch.input), branch.columns, names)})`);
     return `(${queries.join(` ${operator.toUpperCase()} `)}) ${this.alias()}`;
   }

@@ -27,7 +27,7 @@ export class Session {
 
   /**
    * Streams a query of one text column, as the bytes of its values end to end. The engine binds a streamed query
-   * twice, so one that `isSmall` for certain is run whole instead.
+   * twice, so one that `isSmall` is run whole instead.
    */
   async *streamText(sql: string, isSmall = false): AsyncGenerator<Buffer> {
     const result = await this.step<DuckDBResult>(() =>

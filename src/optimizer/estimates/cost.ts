@@ -12,7 +12,7 @@ import { groupsOf, profileOf } from "./distinct.ts";
 import { groupingsOf, keyMatchesOf, matchedShare, rowsOf } from "./rows.ts";
 
 /** Keys that fit this many bits index an array of groups, with no hashing. The engine is configured to match. */
-export const DIRECT_GROUP_BITS = 19;
+export const DIRECT_GROUP_BITS = 20;
 /** The same for the unique integer keys of a join's smaller side. The engine fixes this one. */
 const DIRECT_JOIN_SLOTS = 2 ** 20;
 
@@ -78,7 +78,7 @@ function ownCost(plan: Plan, rows: number): number {
 /** The size of an array that the key's values could index, if they are whole numbers or will be codes. */
 function slotsOf(plan: Plan, key: Expr): number {
   if (key.type.kind === "varchar") return profileOf(plan, key).dictionary?.entries.estimatedRows ?? Infinity;
-  const range = key.type.kind === "bigint" ? rangeOf(key, factsAt(plan)) : undefined;
+  const range = key.type.kind === "bigint" || key.type.kind === "code" ? rangeOf(key, factsAt(plan)) : undefined;
   return range ? range.max - range.min + 1 : Infinity;
 }
 
@@ -86,23 +86,28 @@ function isUncoded(plan: Plan, key: Expr): boolean {
   return key.type.kind === "varchar" && !profileOf(plan, key).dictionary;
 }
 
-function hashingCost(plan: Plan, keys: readonly Expr[]): number {
+export function hashingCost(plan: Plan, keys: readonly Expr[]): number {
   const groups = groupsOf(plan, keys);
   const texts = keys.filter((key) => isUncoded(plan, key)).length;
   const eachRow = NS.hashGroup + NS.key * keys.length + NS.textKey * texts + cacheMiss(groups) * (1 + texts / 2);
   return rowsOf(plan) * eachRow + groups * (NS.newGroup + 2 * keys.length);
 }
 
-function aggregateCost({ input, calls, sets }: Aggregate, keys: readonly Expr[]): number {
-  const distinct = calls.filter((call) => call.distinct);
+function aggregateCost(plan: Aggregate, keys: readonly Expr[]): number {
+  const { input, calls } = plan;
   const updates = rowsOf(input) * sumOf(calls, ({ filter }) => NS.call * (isLiteral(filter, true) ? 1 : 4));
-  const deduplication = sumOf(distinct, ({ args }) => hashingCost(input, [...keys, ...args]));
+  const deduplication = sumOf(calls, ({ args, distinct }) => (distinct ? hashingCost(input, [...keys, ...args]) : 0));
   if (keys.length === 0) return updates / 2 + deduplication;
-  const bits = sumOf(keys, (key) => Math.ceil(Math.log2(slotsOf(input, key) + 2)));
-  if (sets || distinct.length > 0 || bits > DIRECT_GROUP_BITS)
-    return hashingCost(input, keys) + updates + deduplication;
-  const eachRow = NS.directGroup + (NS.key * keys.length) / 2 + cacheMiss(groupsOf(input, keys)) / 4;
-  return rowsOf(input) * eachRow + updates + 2 ** bits * NS.directSlot * Math.max(1, calls.length);
+  return Math.min(hashingCost(input, keys), indexingCost(plan)) + updates + deduplication;
+}
+
+/** Grouping in an array with a slot for every possible key, which the engine does whenever it can. */
+export function indexingCost({ input, keys, calls, sets }: Aggregate): number {
+  const exprs = keys.map(({ expr }) => expr);
+  const bits = sumOf(exprs, (key) => Math.ceil(Math.log2(slotsOf(input, key) + 2)));
+  if (sets || calls.some(({ distinct }) => distinct) || bits > DIRECT_GROUP_BITS) return Infinity;
+  const eachRow = NS.directGroup + (NS.key * keys.length) / 2 + cacheMiss(groupsOf(input, exprs)) / 4;
+  return rowsOf(input) * eachRow + 2 ** bits * NS.directSlot * (1 + calls.length);
 }
 
 function joinCost(join: Join): number {

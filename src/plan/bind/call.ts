@@ -96,7 +96,7 @@ function checkClauses({ name, over, distinct, filter, orderBy }: syntax.Call, { 
 
 /** By the standard such an aggregate belongs to the outer query, which is rarely what its writer meant. */
 function checkNotOuter(name: string, parts: readonly Expr[], scope: Scope): void {
-  const columns = [...columnsOfAll(parts)].filter((column) => column !== EACH_VALUE);
+  const columns = [...columnsOfAll(parts)];
   if (columns.length === 0 || columns.some((column) => scope.owns(column))) return;
   throw unsupported(`This ${name} reads only columns of an outer query; compute it in that query's FROM`);
 }

@@ -16,6 +16,7 @@ const MAP_VALUES = primitive(
   `NULLIF(list_transform(${valuesOrNull}, lambda element: $1), [NULL])`,
   {
     seesNulls: true,
+    binds: EACH_VALUE,
     cost: 50,
   },
 );
@@ -23,7 +24,7 @@ const ANY_VALUE_MATCHES = primitive(
   "any_value_matches",
   BOOLEAN,
   `list_reduce(list_transform(${valuesOrNull}, lambda element: $1), lambda a, b: a OR b)`,
-  { seesNulls: true, cost: 50 },
+  { seesNulls: true, binds: EACH_VALUE, cost: 50 },
 );
 /** The values of a multi-value cell as a group's keys: a cell without any is one NULL key. */
 export const VALUES_AS_KEYS: Primitive = primitive("values", arrayOf(VARCHAR), valuesOrNull, { seesNulls: true });

@@ -4,9 +4,18 @@ import { factsAt } from "../plan/facts.ts";
 import { matchesAtMostOne } from "../plan/keys.ts";
 import type { Plan } from "../plan/plan.ts";
 import { rangeOf } from "../plan/ranges.ts";
+import { rowsOf } from "./estimates/rows.ts";
 
-/** A number of rows that the plan cannot exceed. Unlike an estimate it can be trusted with memory, and is often infinite. */
-export function mostRows(plan: Plan): number {
+const LIKELY_ROWS = 20_000;
+const POSSIBLE_ROWS = 2_000_000;
+
+/** Whether the result is likely to be small, and cannot be large enough to matter if that estimate is wrong. */
+export function hasFewRows(plan: Plan): boolean {
+  return mostRows(plan) <= POSSIBLE_ROWS && rowsOf(plan) <= LIKELY_ROWS;
+}
+
+/** A number of rows that the plan cannot exceed; often infinite. */
+function mostRows(plan: Plan): number {
   switch (plan.kind) {
     case "scan":
       // Only stored tables have facts, and their row counts are exact.
