@@ -5,6 +5,8 @@ export const limits = {
   sqlDepth: 400,
   /** Operators stacked in a plan, counted through the queries that WITH names. */
   planDepth: 1000,
+  /** Views that read views. */
+  viewDepth: 32,
   joinedTables: 128,
   unionBranches: 3000,
   /** Of one call. The lists of IN, AND, OR and ARRAY are not counted. */

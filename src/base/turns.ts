@@ -19,6 +19,10 @@ export class Turns {
 
   async during<T>(key: string, work: () => Promise<T>): Promise<T> {
     const end = await this.take(key);
-    return work().finally(end);
+    try {
+      return await work();
+    } finally {
+      end();
+    }
   }
 }

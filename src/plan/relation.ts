@@ -1,4 +1,5 @@
 // What the planner needs from whoever provides tables. Storage and the sources implement these.
+import type { BindContext, BoundQuery } from "./bind/scope.ts";
 import type { Expr } from "./expr.ts";
 import type { Plan, ScanColumn } from "./plan.ts";
 import type { SqlType } from "./types.ts";
@@ -54,6 +55,8 @@ export interface Relation {
   readonly key?: readonly number[];
   /** Estimates how many different combinations of values these columns hold. */
   jointDistinct?(indexes: readonly number[]): number | undefined;
+  /** A view stands for this query, and is not scanned. */
+  expand?(context: BindContext): BoundQuery;
   /** A lowered plan that yields `columns`. It may leave out rows for which `wanted` is not true. */
   read(columns: readonly ScanColumn[], wanted: Expr): Plan;
 }

@@ -19,6 +19,7 @@ import { ingest } from "./ingest.ts";
 import { type Done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
 import type { Results } from "./results.ts";
 import type { Settings } from "./settings.ts";
+import { tableHandlers } from "./tables/handlers.ts";
 
 export interface Answer {
   readonly id: string;
@@ -40,6 +41,7 @@ export class Queries {
       rowsOf(await explain(statement, execution, await execution.resolve()), execution),
     ingestion: (statement, execution) => this.change(statement, execution),
     drop: (statement, execution) => this.change(statement, execution),
+    ...tableHandlers,
   };
 
   constructor(

@@ -6,6 +6,7 @@ import type { Dialect } from "./dialect.ts";
 import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
 import { parseQuery } from "./parse-query.ts";
+import { parseTableStatement } from "./parse-tables.ts";
 import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
 
 export function parse(sql: string, dialect: Dialect): Script {
@@ -32,6 +33,8 @@ function parseSetting(cursor: Cursor): Script["settings"][number] {
 
 function parseStatement(cursor: Cursor): Statement {
   const at = cursor.peek();
+  const tableStatement = cursor.dialect.name === "mysql" && parseTableStatement(cursor);
+  if (tableStatement) return tableStatement;
   if (cursor.accept("DROP")) {
     cursor.expect("TABLE");
     return { kind: "drop", ifExists: cursor.accept("IF", "EXISTS"), table: cursor.name("a table"), at };

@@ -1,5 +1,6 @@
 // The syntax tree: what was written, with names unresolved. Operators and special forms such as EXTRACT are calls.
 import type { Span } from "../base/errors.ts";
+import type { TableStatement } from "./table-syntax.ts";
 
 interface Node {
   readonly at: Span;
@@ -190,6 +191,7 @@ export interface Ingestion extends Node {
 export type Statement =
   | Query
   | Ingestion
+  | TableStatement
   | (Node & { readonly kind: "drop"; readonly table: Name; readonly ifExists: boolean })
   | (Node & {
       readonly kind: "explain";

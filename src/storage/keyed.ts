@@ -19,10 +19,11 @@ import {
   unionAll,
 } from "../plan/plan.ts";
 import { BIGINT, sameType } from "../plan/types.ts";
+import type { MergeFunction } from "../sql/table-syntax.ts";
 import type { Description, NewColumn } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { type Places, readPlaces } from "./read-segments.ts";
-import { type MergeFunction, type StoredColumn, type Table, uniqueKeyOf } from "./table.ts";
+import { type StoredColumn, type Table, uniqueKeyOf } from "./table.ts";
 
 export interface Arriving {
   readonly plan: Plan;
@@ -110,6 +111,6 @@ function fitted(value: Column, { name, type, declared }: NewColumn): Expr {
     call(LESS, value, literal(-limit, value.type)),
     call(AT_LEAST, value, literal(limit, value.type)),
   ]);
-  const message = `The sum of column '${name}' would be outside the range of ${declared?.typeText}`;
+  const message = `The sum of column '${name}' would be outside the range of ${declared?.typeText ?? "bigint"}`;
   return when(isOutside, failure("ValueOutOfRange", text(message), type), narrowed);
 }

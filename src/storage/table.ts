@@ -1,14 +1,13 @@
 // One version of a stored table. Nothing here changes: a commit makes new objects.
 import { sumOf } from "../base/collections.ts";
 import type { SqlType } from "../plan/types.ts";
+import type { KeyKind, MergeFunction } from "../sql/table-syntax.ts";
 import type { FieldStatistics } from "./statistics/gather.ts";
-
-export type MergeFunction = "SUM" | "MIN" | "MAX" | "REPLACE" | "REPLACE_IF_NOT_NULL";
 
 /** What CREATE TABLE said of a column. Every write keeps to it. */
 export interface ColumnDeclaration {
-  /** As DESCRIBE shows it, such as `varchar(10)`. */
-  readonly typeText: string;
+  /** As DESCRIBE shows it, such as `varchar(10)`. Without one, the column holds every value of its type. */
+  readonly typeText?: string;
   /** Of an integer that is narrower than its type. */
   readonly bits?: number;
   /** The longest text. */
@@ -31,7 +30,7 @@ export interface StoredColumn {
 }
 
 export interface TableDeclaration {
-  readonly kind: "DUPLICATE" | "PRIMARY" | "UNIQUE" | "AGGREGATE";
+  readonly kind: KeyKind;
   readonly comment?: string;
   /** The clauses that place rows on a cluster, as written. They change no result. */
   readonly layout?: string;
@@ -70,6 +69,16 @@ export interface Segment extends SegmentFile {
   readonly deletes: readonly DeleteFile[];
 }
 
+export interface View {
+  /** In the MySQL dialect. */
+  readonly sql: string;
+  /** Where it looks for tables. */
+  readonly database: string;
+  readonly pipesConcatenate: boolean;
+  /** What the query called each of the view's columns. */
+  readonly outputs: readonly string[];
+}
+
 export interface Table {
   readonly id: number;
   readonly schema: string;
@@ -81,8 +90,8 @@ export interface Table {
   readonly properties: Readonly<Record<string, string>>;
   /** A table without one takes its columns from the rows that are written to it. */
   readonly declared?: TableDeclaration;
-  /** A view has no segments. Its query is in the MySQL dialect, and looks for tables in `database`. */
-  readonly view?: { readonly sql: string; readonly database?: string };
+  /** A view has no segments. */
+  readonly view?: View;
 }
 
 export interface TableName {

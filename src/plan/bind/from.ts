@@ -73,7 +73,8 @@ function bindNamedTable({ parts, at }: syntax.Name, scope: Scope): Table {
   if (reference) return tableOf(reference(), [name]);
   const schema = parts.slice(0, -1).join(".") || currentSchema(scope, at);
   const others = parts.length === 1 ? [...scope.definitions.keys()] : [];
-  return tableOf(queryOf(findRelation(scope, schema, name, at, others)), [schema, name]);
+  const relation = findRelation(scope, schema, name, at, others);
+  return tableOf(located(at, () => relation.expand?.(scope.context)) ?? queryOf(relation), [schema, name]);
 }
 
 export function currentSchema({ context: { database = DEFAULT_SCHEMA } }: Scope, at: Span): string {

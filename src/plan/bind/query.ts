@@ -85,7 +85,7 @@ const depthOf = memoized((plan: Plan): number => {
 });
 
 /** A named query is bound once, and each reference reads that plan under columns of its own. */
-function sharer(query: BoundQuery): () => BoundQuery {
+export function sharer(query: BoundQuery): () => BoundQuery {
   const definition: Definition = { plan: query.plan };
   return () => {
     const pairs = query.columns.map(({ name, column }) => ({ column: newColumn(name, column.type), original: column }));
