@@ -17,7 +17,7 @@ export interface Contender {
   run(sql: string): Promise<() => Rows>;
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address() as AddressInfo;
@@ -39,7 +39,19 @@ export class Mortise implements Contender {
 
   static async start(dataDir: string, importDir: string, ...flags: string[]): Promise<Mortise> {
     const port = await freePort();
-    const args = [PROGRAM, "serve", "--data-dir", dataDir, "--import-dir", importDir, "--port", `${port}`, ...flags];
+    const args = [
+      PROGRAM,
+      "serve",
+      "--data-dir",
+      dataDir,
+      "--import-dir",
+      importDir,
+      "--port",
+      `${port}`,
+      "--mysql-port",
+      "0",
+      ...flags,
+    ];
     const child = spawn(process.execPath, args, { stdio: ["ignore", "ignore", "ignore"] });
     process.once("exit", () => child.kill("SIGKILL"));
     const server = new Mortise(child, `http://127.0.0.1:${port}`);

@@ -12,6 +12,7 @@ import { statusRoutes } from "./druid/status.ts";
 import { taskRoutes } from "./druid/tasks.ts";
 import { parseJson } from "./json.ts";
 import { loadRoutes } from "./load/routes.ts";
+import { mysqlRoutes } from "./mysql/http-routes.ts";
 import type { Services } from "./services.ts";
 
 export function httpApp(services: Services): FastifyInstance {
@@ -36,6 +37,7 @@ export function httpApp(services: Services): FastifyInstance {
     coordinatorRoutes,
     lookupRoutes,
     loadRoutes,
+    mysqlRoutes,
   ])
     routes(app, services);
   return app;

@@ -52,12 +52,14 @@ export async function listenSafely(app: FastifyInstance, { host, port, allowedHo
   try {
     return await app.listen({ host, port });
   } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
-    if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
-    throw new MortiseError(
-      "CONFLICT",
-      `Port ${port} is ${code === "EACCES" ? "reserved" : "in use"}; choose another with --port`,
-      { cause },
-    );
+    throw listenFailure(cause, port, "--port");
   }
+}
+
+/** The error to report for a port that could not be opened, which `flag` chooses. */
+export function listenFailure(cause: unknown, port: number, flag: string): unknown {
+  const { code } = cause as NodeJS.ErrnoException;
+  if (code !== "EADDRINUSE" && code !== "EACCES") return cause;
+  const why = code === "EACCES" ? "reserved" : "in use";
+  return new MortiseError("CONFLICT", `Port ${port} is ${why}; choose another with ${flag}`, { cause });
 }

@@ -2,7 +2,7 @@
 import { printQuery } from "../engines/duckdb/print-plan.ts";
 import type { NamedColumn } from "../plan/bind/scope.ts";
 import { druidType } from "../plan/druid-types.ts";
-import { type Column, call, callWith, type Expr, text } from "../plan/expr.ts";
+import { type Column, call, callWith, type Expr, type Primitive, text } from "../plan/expr.ts";
 import { cast, convert, JSON_TEXT } from "../plan/functions/cast.ts";
 import { TO_MILLIS } from "../plan/functions/clock.ts";
 import { primitive } from "../plan/functions/entry.ts";
@@ -28,7 +28,7 @@ export interface ValueStyle {
   readonly stringifyArrays: boolean;
 }
 
-const JOIN_PIECES = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
+export const JOIN_PIECES: Primitive = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
 const IS_FINITE = primitive("is_finite", BOOLEAN, "isfinite($0)");
 const IS_PLAIN = primitive("is_plain", BOOLEAN, "(abs($0) BETWEEN 1e-3 AND 9999999.999999998e0)");
 const CSV_FIELD = primitive(

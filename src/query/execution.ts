@@ -4,24 +4,26 @@ import { MortiseError, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
 import { type Optimized, optimize } from "../optimizer/optimize.ts";
-import { Scope } from "../plan/bind/scope.ts";
+import { type BindContext, Scope } from "../plan/bind/scope.ts";
 import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
+import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
 import { type Dialect, druid } from "../sql/dialect.ts";
 import { parse } from "../sql/parse.ts";
 import type { Script, Statement, TableFunction } from "../sql/syntax.ts";
 import type { Snapshot, Storage } from "../storage/storage.ts";
-import type { Connection } from "./connection.ts";
+import { type Table, type TableName, tableKey } from "../storage/table.ts";
+import type { Connection, Connections } from "./connection.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { Variables } from "./variables.ts";
 
 export interface QueryRequest {
   readonly sql: string;
-  /** Gives the statement its dialect, database and variables. Without one, the dialect is Druid's. */
+  /** Makes the dialect MySQL's, in place of Druid's, and gives the statement its database and variables. */
   readonly connection?: Connection;
   readonly context?: Readonly<Record<string, unknown>>;
   readonly parameters?: readonly Parameter[];
@@ -35,12 +37,14 @@ export interface Environment {
   readonly storage: Storage;
   readonly schemas: readonly SchemaProvider[];
   readonly openInput: OpenInput;
+  readonly connections: Connections;
 }
 
 /** What binding and running need: a connection, and names that mean one version of each table. */
 export interface Pinned {
   readonly session: Session;
   readonly scope: Scope;
+  stored(name: TableName): Table | undefined;
 }
 
 /** A timer cannot be set for longer. */
@@ -55,11 +59,11 @@ export class Execution {
   readonly database: string;
   /** Those of the connection, and of the statement's SET_VAR hints. */
   variables: Variables;
-  private readonly script: Script;
+  readonly script: Script;
   private readonly aborter = new AbortController();
   private readonly inputs = new Map<TableFunction, ExternalInput>();
   private timer: NodeJS.Timeout | undefined;
-  private held: { readonly session: Session; snapshot?: Snapshot; scope?: Scope } | undefined;
+  private held: { readonly session: Session; snapshot?: Snapshot; pinned?: Pinned } | undefined;
 
   constructor(
     readonly environment: Environment,
@@ -73,7 +77,9 @@ export class Execution {
     this.statement = this.script.statement;
     const set = this.script.settings.map(({ key, value }) => [key, value.form === "null" ? null : value.text] as const);
     if (connection) {
-      connection.warnings = [];
+      const { statement } = this;
+      const readsWarnings = statement.kind === "show" && /^(warnings|errors)$/.test(statement.subject);
+      if (!readsWarnings) connection.warnings = [];
       for (const [name, value] of set) this.setVariable(name, value);
     }
     this.settings = readSettings(
@@ -132,17 +138,29 @@ export class Execution {
     this.held = { session };
     const snapshot = await storage.snapshot(session);
     this.held.snapshot = snapshot;
-    const { zone, now } = this.settings;
-    const parameters = (this.request.parameters ?? []).map((parameter, index) => bindParameter(parameter, index, zone));
-    const { dialect } = this;
-    const scope = new Scope({ dialect, catalog: catalogOf(schemas, snapshot), inputs, parameters, zone, now });
-    this.held.scope = scope;
-    return { session, scope };
+    const { connection } = this.request;
+    const catalog = catalogOf(schemas, snapshot);
+    const context: BindContext = {
+      dialect: this.dialect,
+      catalog: connection ? mysqlCatalog(catalog, snapshot) : catalog,
+      inputs,
+      parameters: [],
+      zone: this.settings.zone,
+      now: this.settings.now,
+      database: this.database,
+      variable: (variable) => connection?.variable(variable, this.variables),
+      warn: (message) => this.warn(message),
+    };
+    const bare = new Scope(context);
+    const parameters = (this.request.parameters ?? []).map((parameter, index) => bindParameter(parameter, index, bare));
+    const scope = new Scope({ ...context, parameters });
+    this.held.pinned = { session, scope, stored: (name) => snapshot.tables.get(tableKey(name)) };
+    return this.held.pinned;
   }
 
   /** What the latest `resolve` gave, after a first one if need be. */
   async pinned(): Promise<Pinned> {
-    return this.held?.scope ? { session: this.held.session, scope: this.held.scope } : this.resolve();
+    return this.held?.pinned ?? this.resolve();
   }
 
   /** Fetches the external inputs, then optimizes a bound plan and lowers it. */

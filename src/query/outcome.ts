@@ -1,9 +1,10 @@
 // What a statement comes to, before any protocol has encoded it.
 import type { Session } from "../engines/duckdb/session.ts";
 import { hasFewRows } from "../optimizer/few-rows.ts";
-import type { BoundQuery, NamedColumn } from "../plan/bind/scope.ts";
+import type { BoundQuery } from "../plan/bind/scope.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Execution } from "./execution.ts";
+import { type ResultColumn, withOrigins } from "./origins.ts";
 
 /** Rows that the engine has yet to compute. */
 export interface Rows {
@@ -11,7 +12,7 @@ export interface Rows {
   readonly session: Session;
   /** Lowered. */
   readonly plan: Plan;
-  readonly columns: readonly NamedColumn[];
+  readonly columns: readonly ResultColumn[];
   /** The engine can hold them all at once. */
   readonly isSmall?: boolean;
 }
@@ -37,8 +38,9 @@ export function done(affectedRows = 0, info?: string): Done {
 }
 
 /** The rows of a plan that was bound under the execution's latest `resolve`, or that reads no table. */
-export async function rowsOf({ plan, columns }: BoundQuery, execution: Execution): Promise<Rows> {
-  const { session } = await execution.pinned();
-  const { optimized, lowered } = await execution.prepare(plan);
-  return { kind: "rows", session, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
+export async function rowsOf(bound: BoundQuery, execution: Execution): Promise<Rows> {
+  const pinned = await execution.pinned();
+  const columns = execution.request.connection ? withOrigins(bound, pinned) : bound.columns;
+  const { optimized, lowered } = await execution.prepare(bound.plan);
+  return { kind: "rows", session: pinned.session, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
 }

@@ -1,17 +1,19 @@
 // The values of `?` placeholders.
 import { invalidInput } from "../base/errors.ts";
+import { bindLiteral } from "../plan/bind/literals.ts";
+import type { Scope } from "../plan/bind/scope.ts";
 import { bindType } from "../plan/bind/type-names.ts";
 import { double, type Expr, integer, literal, nullOf, text } from "../plan/expr.ts";
 import { arrayOfValues } from "../plan/functions/arrays.ts";
 import { cast } from "../plan/functions/cast.ts";
 import { parseInstant, type Zone } from "../plan/time.ts";
 import { BOOLEAN, isInteger, isNumeric, isTime, NULL, type SqlType } from "../plan/types.ts";
+import type { Literal } from "../sql/syntax.ts";
 
-export interface Parameter {
-  /** A SQL type's name. */
-  readonly type: string;
-  readonly value?: unknown;
-}
+/** A value with the name of a SQL type, or one that is read as a literal of the statement's dialect is. */
+export type Parameter = { readonly type: string; readonly value?: unknown } | Pick<Literal, "form" | "text">;
+
+const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
 
 function constantOf(value: unknown, zone: Zone): Expr {
   if (value === null || value === undefined) return nullOf(NULL);
@@ -27,7 +29,12 @@ function constantOf(value: unknown, zone: Zone): Expr {
   throw invalidInput("A parameter's value cannot be an object");
 }
 
-export function bindParameter({ type, value }: Parameter, index: number, zone: Zone): Expr {
+export function bindParameter(parameter: Parameter, index: number, scope: Scope): Expr {
+  if ("form" in parameter) {
+    if (parameter.form !== "number" || NUMBER.test(parameter.text)) return bindLiteral(parameter, scope);
+    throw invalidInput(`Parameter ${index + 1} is not a valid number: '${parameter.text}'`);
+  }
+  const [{ type, value }, { zone }] = [parameter, scope];
   const constant = constantOf(value, zone);
   const name = type.toUpperCase();
   if (name === "ARRAY" || name === "OTHER" || name === "NULL") return constant;
@@ -42,5 +49,5 @@ function spells(value: string, type: SqlType, zone: Zone): boolean {
   if (isTime(type)) return parseInstant(value, zone) !== undefined;
   if (type.kind === "boolean") return /^(?:true|false)$/i.test(value);
   if (isInteger(type)) return /^[+-]?\d+$/.test(value) && BigInt.asIntN(64, BigInt(value)) === BigInt(value);
-  return !isNumeric(type) || /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i.test(value);
+  return !isNumeric(type) || NUMBER.test(value);
 }

@@ -3,19 +3,22 @@ import { invalidInput, MortiseError, present } from "../base/errors.ts";
 import { suggestion } from "../base/suggest.ts";
 import { bindIngestion, targetName } from "../plan/bind/ingestion.ts";
 import { bindQuery } from "../plan/bind/query.ts";
-import type { BoundQuery, Scope } from "../plan/bind/scope.ts";
-import { integer, text } from "../plan/expr.ts";
+import { type BoundQuery, Scope } from "../plan/bind/scope.ts";
+import { integer, nullOf, text } from "../plan/expr.ts";
 import { DEFAULT_SCHEMA } from "../plan/relation.ts";
+import { NULL } from "../plan/types.ts";
 import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
 import { despiteHotDamage } from "../storage/hot/hot-database.ts";
 import type { Task, TaskDescription, Tasks, Work } from "../tasks/tasks.ts";
 import { type Body, bodyOf } from "./body.ts";
-import { Connections } from "./connection.ts";
+import type { Connections } from "./connection.ts";
+import { connectionHandlers } from "./connection-handlers.ts";
 import { constantRows } from "./constant-rows.ts";
 import { encodeRows, type ResultFormat } from "./encode.ts";
 import { type Environment, Execution, type Pinned, type QueryRequest } from "./execution.ts";
 import { explain } from "./explain.ts";
 import { ingest } from "./ingest.ts";
+import { type ResultColumn, withOrigins } from "./origins.ts";
 import { type Done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
 import type { Results } from "./results.ts";
 import type { Settings } from "./settings.ts";
@@ -32,7 +35,6 @@ export interface Answer {
 export type Encoder = (rows: Rows, settings: Settings) => AsyncGenerator<Buffer>;
 
 export class Queries {
-  readonly connections = new Connections();
   private readonly running = new Set<Execution>();
   private readonly handlers: HandlersOf<Statement> = {
     query: async (statement, execution) =>
@@ -42,6 +44,7 @@ export class Queries {
     ingestion: (statement, execution) => this.change(statement, execution),
     drop: (statement, execution) => this.change(statement, execution),
     ...tableHandlers,
+    ...connectionHandlers,
   };
 
   constructor(
@@ -50,10 +53,14 @@ export class Queries {
     readonly results: Results,
   ) {}
 
+  get connections(): Connections {
+    return this.environment.connections;
+  }
+
   /** Runs any statement. Aborting `abandoned` stops it. */
   execute(request: QueryRequest, encode: Encoder, abandoned?: AbortSignal): Promise<Answer> {
     return despiteHotDamage(async () => {
-      const execution = new Execution(this.environment, request);
+      const execution = this.begin(request);
       let done: Done | undefined;
       const chunks = this.answer(execution, abandoned, async function* (outcome) {
         if (outcome.kind === "done") done = outcome;
@@ -69,6 +76,25 @@ export class Queries {
     const encode: Encoder = (rows, { zone, sqlStringifyArrays: stringifyArrays }) =>
       encodeRows(rows, format, { zone, timesAsMillis: false, stringifyArrays });
     return this.execute(request, encode, abandoned);
+  }
+
+  /** What can be told of a statement before its parameters are known. Nothing is run. */
+  async describe(request: QueryRequest): Promise<{ parameterCount: number; columns: ResultColumn[] }> {
+    const execution = this.begin(request);
+    const { statement, parameterCount } = execution.script;
+    try {
+      if (statement.kind !== "query") return { parameterCount, columns: [] };
+      const pinned = await execution.resolve();
+      const parameters = Array.from({ length: parameterCount }, () => nullOf(NULL));
+      const bound = bindQuery(statement, new Scope({ ...pinned.scope.context, parameters }));
+      return { parameterCount, columns: withOrigins(bound, pinned) };
+    } catch (error) {
+      // It may be only the stand-ins that do not fit, as in LIMIT ?. If not, running the statement tells.
+      if (parameterCount > 0 && error instanceof MortiseError && !error.code) return { parameterCount, columns: [] };
+      throw error;
+    } finally {
+      await execution.close();
+    }
   }
 
   /** Starts a SELECT, INSERT or REPLACE as a task. A fault in the SQL is thrown here, and any later one fails the task. */
@@ -96,6 +122,15 @@ export class Queries {
     for (const execution of this.running) execution.cancel(new MortiseError("CANCELED", "The server was stopped"));
   }
 
+  private begin(request: QueryRequest): Execution {
+    try {
+      return new Execution(this.environment, request);
+    } catch (error) {
+      if (error instanceof MortiseError) request.connection?.fail(error);
+      throw error;
+    }
+  }
+
   private async *answer(
     execution: Execution,
     abandoned: AbortSignal | undefined,
@@ -110,7 +145,9 @@ export class Queries {
       const handle = this.handlers[statement.kind] as Handler<Statement>;
       yield* encode(await handle(statement, execution));
     } catch (error) {
-      throw await execution.causeOf(error);
+      const cause = await execution.causeOf(error);
+      if (cause instanceof MortiseError) request.connection?.fail(cause);
+      throw cause;
     } finally {
       abandoned?.removeEventListener("abort", abandon);
       this.running.delete(execution);
@@ -141,41 +178,48 @@ export class Queries {
 
   private startIngestion(statement: Ingestion, execution: Execution, pinned: Pinned): Task {
     const { table, columns } = bindIngestion(statement, pinned.scope);
-    return this.start({ kind: "ingestion", table, columns: described({ columns }) }, execution, (_, succeed) =>
+    return this.start({ kind: "ingestion", table, columns: described({ columns }) }, execution, (current, _, succeed) =>
       ingest(
         this.environment.storage,
         execution,
-        pinned,
+        current,
         (scope) => bindIngestion(statement, scope),
         (rows) => succeed({ rows }),
       ),
     );
   }
 
-  private startSelect(
-    statement: Query,
-    execution: Execution,
-    { session, scope }: Pinned,
-    given: TaskDescription["options"],
-  ): Task {
-    const bound = bindSelect(statement, execution, scope);
+  private startSelect(statement: Query, execution: Execution, pinned: Pinned, given: TaskDescription["options"]): Task {
+    const first = bindSelect(statement, execution, pinned.scope);
     const { rowsPerPage, sqlStringifyArrays, sqlTimeZone = "UTC" } = execution.settings;
     const options = { ...given, rowsPerPage, stringifyArrays: sqlStringifyArrays, zone: sqlTimeZone };
-    return this.start({ kind: "statement", columns: described(bound), options }, execution, async (id, succeed) => {
-      const { lowered } = await execution.prepare(bound.plan);
-      await session.trackProgress();
-      succeed(await this.results.save(id, session, lowered, bound.columns));
-    });
+    return this.start(
+      { kind: "statement", columns: described(first), options },
+      execution,
+      async ({ session, scope }, id, succeed) => {
+        const bound = scope === pinned.scope ? first : bindSelect(statement, execution, scope);
+        const { lowered } = await execution.prepare(bound.plan);
+        await session.trackProgress();
+        succeed(await this.results.save(id, session, lowered, bound.columns));
+      },
+    );
   }
 
   /** The task takes over the execution, and closes it. */
-  private start(description: TaskDescription, execution: Execution, work: Work["run"]): Task {
+  private start(
+    description: TaskDescription,
+    execution: Execution,
+    work: (pinned: Pinned, ...task: Parameters<Work["run"]>) => Promise<void>,
+  ): Task {
     return this.tasks.start(description, {
       progress: () => execution.progress(),
       cancel: (reason) => execution.cancel(reason),
       async run(id, succeed) {
+        let attempts = 0;
         try {
-          await work(id, succeed);
+          await despiteHotDamage(async () =>
+            work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed),
+          );
         } catch (error) {
           throw await execution.causeOf(error);
         } finally {
@@ -188,7 +232,7 @@ export class Queries {
 
 function bindSelect(statement: Query, { settings }: Execution, scope: Scope): BoundQuery {
   const bound = bindQuery(statement, scope);
-  const count = settings.sqlOuterLimit;
+  const count = settings.sqlOuterLimit ?? (statement.limit ? undefined : settings.sql_select_limit);
   return count === undefined
     ? bound
     : { ...bound, plan: { kind: "limit", input: bound.plan, count: BigInt(count), offset: 0n } };

@@ -22,6 +22,8 @@ const contextSchema = z.object({
   sqlCurrentTimestamp: z.string().optional(),
   sqlStringifyArrays: flag.default(true),
   sqlOuterLimit: count.optional(),
+  /** For a SELECT without a LIMIT of its own. */
+  sql_select_limit: count.optional(),
   /** In milliseconds; 0 is none. */
   timeout: count.default(0),
   rowsPerPage: count.refine((rows) => rows > 0, "expected at least 1").default(100_000),

@@ -2,6 +2,7 @@
 import { MortiseError } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { parseZone } from "../plan/time.ts";
+import { CHARACTER_SET, COLLATION } from "../sources/mysql/describe.ts";
 
 export type VariableValue = string | number | null;
 
@@ -15,9 +16,6 @@ interface Variable {
 }
 
 export const MYSQL_VERSION = "8.0.33";
-export const CHARACTER_SET = "utf8mb4";
-/** Text compares by its bytes. */
-export const COLLATION = "utf8mb4_bin";
 
 const truths = new Map([
   ...["1", "ON", "TRUE"].map((word) => [word, 1] as const),
@@ -56,18 +54,18 @@ const characterSet = matching(CHARACTER_SET, /^utf8(mb[34])?$/i, "only utf8mb4 o
 // Drivers name their favourite on connecting. In MySQL too it is a column's collation that decides its comparisons.
 const collation = matching(COLLATION, /^utf8(mb[34])?_\w+$/i, "only a collation of utf8mb4 or utf8");
 
-/** Modes that ask for what Mortise does anyway, or concern what it lacks. */
-const harmlessModes = new Set(
-  `ONLY_FULL_GROUP_BY STRICT_TRANS_TABLES STRICT_ALL_TABLES NO_ZERO_DATE NO_ZERO_IN_DATE ERROR_FOR_DIVISION_BY_ZERO
+/** The first is honoured. The rest ask for what Mortise does anyway, or concern what it lacks. */
+const knownModes = new Set(
+  `PIPES_AS_CONCAT ONLY_FULL_GROUP_BY STRICT_TRANS_TABLES STRICT_ALL_TABLES NO_ZERO_DATE NO_ZERO_IN_DATE ERROR_FOR_DIVISION_BY_ZERO
   NO_ENGINE_SUBSTITUTION NO_AUTO_CREATE_USER NO_AUTO_VALUE_ON_ZERO NO_DIR_IN_CREATE TRADITIONAL`.split(/\s+/),
 );
 const sqlMode: Variable = {
   initial: "ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES",
   read(given) {
     const modes = new Set(given.toUpperCase().match(/[^\s,]+/g));
-    return [...modes].every((mode) => harmlessModes.has(mode)) ? [...modes].join() : undefined;
+    return [...modes].every((mode) => knownModes.has(mode)) ? [...modes].join() : undefined;
   },
-  takes: `only ${[...harmlessModes].join(", ")}`,
+  takes: `only ${[...knownModes].join(", ")}`,
 };
 
 const timeZone: Variable = {
@@ -90,8 +88,8 @@ const known: ReadonlyMap<string, Variable> = new Map(
     transaction_read_only: flag(0),
     transaction_isolation: matching(
       "READ-COMMITTED",
-      /^(READ-(UN)?COMMITTED|REPEATABLE-READ|SERIALIZABLE)$/i,
-      "an isolation level",
+      /^READ-(UN)?COMMITTED$/i,
+      "only READ-COMMITTED or READ-UNCOMMITTED",
     ),
     character_set_client: characterSet,
     character_set_connection: characterSet,

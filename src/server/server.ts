@@ -4,10 +4,12 @@ import { mkdir } from "node:fs/promises";
 import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { httpApp } from "../api/http-app.ts";
+import { listenForMysql, type MysqlListener } from "../api/mysql/listener.ts";
 import type { Services } from "../api/services.ts";
 import { invalidInput } from "../base/errors.ts";
 import { checkBindAddress, type ListenOptions, listenSafely } from "../base/http.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
+import { Connections } from "../query/connection.ts";
 import { Queries } from "../query/queries.ts";
 import { Results } from "../query/results.ts";
 import { externOpener } from "../sources/external/extern.ts";
@@ -19,6 +21,8 @@ import { Storage } from "../storage/storage.ts";
 import { Tasks } from "../tasks/tasks.ts";
 
 export interface ServerOptions extends ListenOptions {
+  /** 0 takes any free port. Without one, the MySQL protocol is not served. */
+  readonly mysqlPort?: number;
   readonly dataDir: string;
   /** The only folder whose files SQL may read. */
   readonly importDir: string;
@@ -30,6 +34,7 @@ export interface ServerOptions extends ListenOptions {
 
 export interface Server {
   readonly url: string;
+  readonly mysqlPort: number | undefined;
   readonly services: Services;
   close(): Promise<void>;
 }
@@ -55,18 +60,25 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     informationSchema,
   ];
   const openInput = externOpener(storage, { importDir: resolve(options.importDir), dataDir: directory });
-  const queries = new Queries({ storage, schemas, openInput }, tasks, new Results(storage, join(directory, "results")));
+  const queries = new Queries(
+    { storage, schemas, openInput, connections: new Connections() },
+    tasks,
+    new Results(storage, join(directory, "results")),
+  );
   const services = { storage, queries, tasks, lookups: new Lookups(storage) };
   const app = httpApp(services);
+  let mysql: MysqlListener | undefined;
 
   async function close(): Promise<void> {
     queries.cancelAll();
-    await Promise.all([app.close(), tasks.close()]);
+    await Promise.all([app.close(), mysql?.close(), tasks.close()]);
     await storage.close();
   }
 
   try {
-    return { url: await listenSafely(app, options), services, close };
+    // First, so that a server whose health check answers takes MySQL clients too.
+    if (options.mysqlPort !== undefined) mysql = await listenForMysql(services, options.host, options.mysqlPort);
+    return { url: await listenSafely(app, options), mysqlPort: mysql?.port, services, close };
   } catch (error) {
     await close();
     throw error;

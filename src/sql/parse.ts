@@ -3,6 +3,7 @@ import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { Cursor } from "./cursor.ts";
 import type { Dialect } from "./dialect.ts";
+import { parseConnectionStatement } from "./parse-connection.ts";
 import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
 import { parseQuery } from "./parse-query.ts";
@@ -16,10 +17,10 @@ export function parse(sql: string, dialect: Dialect): Script {
   const cursor = new Cursor(sql, dialect);
   const settings = parseHintSettings(cursor);
   while (cursor.allows("leading SET") && cursor.accept("SET")) settings.push(parseSetting(cursor));
-  const statement = parseStatement(cursor);
+  const statement = (dialect.name === "mysql" && parseConnectionStatement(cursor)) || parseStatement(cursor);
   while (cursor.accept(";"));
   cursor.expectToken("end", "the end of the statement");
-  return { settings, statement, tableFunctions: cursor.tableFunctions };
+  return { settings, statement, tableFunctions: cursor.tableFunctions, parameterCount: cursor.parameterCount };
 }
 
 function parseSetting(cursor: Cursor): Script["settings"][number] {

@@ -1,5 +1,6 @@
 // The syntax tree: what was written, with names unresolved. Operators and special forms such as EXTRACT are calls.
 import type { Span } from "../base/errors.ts";
+import type { ConnectionStatement } from "./parse-connection.ts";
 import type { TableStatement } from "./table-syntax.ts";
 
 interface Node {
@@ -189,6 +190,7 @@ export interface Ingestion extends Node {
 }
 
 export type Statement =
+  | ConnectionStatement
   | Query
   | Ingestion
   | TableStatement
@@ -205,4 +207,5 @@ export interface Script {
   readonly statement: Statement;
   /** Every table function in the statement, so that their inputs can be fetched before binding. */
   readonly tableFunctions: readonly TableFunction[];
+  readonly parameterCount: number;
 }

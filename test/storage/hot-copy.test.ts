@@ -119,6 +119,21 @@ test.each([
   await read(server, "a");
 });
 
+test.each([
+  ["task", "/druid/v2/sql/task", "INSERT INTO copy SELECT * FROM a PARTITIONED BY ALL"],
+  ["statement", "/druid/v2/sql/statements", "SELECT * FROM a"],
+])("a %s that meets a damaged hot copy reads the segments instead", async (_, path, query) => {
+  const first = await testServer();
+  await fill(first, "a");
+  await first.settled();
+  const [[rows]] = await first.sql("SELECT COUNT(*) FROM a");
+  await first.close();
+  for (const file of hotFiles(first)) scramble(file, MB);
+  const server = await testServer({ dataDir: first.dataDir });
+  const { taskId, queryId } = await (await server.post(path, { query, context: { executionMode: "ASYNC" } })).json();
+  expect(await server.services.tasks.ended(taskId ?? queryId)).toMatchObject({ state: "SUCCESS", result: { rows } });
+});
+
 test("the hot copy may be deleted under a running server", async () => {
   const server = await testServer();
   await fill(server, "a");

@@ -1,30 +1,16 @@
 import { text } from "node:stream/consumers";
-import { encodeRows } from "../../src/query/encode.ts";
-import { asMysqlText } from "../../src/query/mysql-text.ts";
-import type { Encoder } from "../../src/query/queries.ts";
-import { mysql } from "../../src/sql/dialect.ts";
+import { mysqlLines } from "../../src/query/mysql-text.ts";
 import type { TestServer } from "./server.ts";
-
-const encode: Encoder = (rows, { zone }) => {
-  const { session, plan, columns } = asMysqlText(rows, zone);
-  return encodeRows(
-    session,
-    plan,
-    columns,
-    { name: "arrayLines" },
-    { zone, timesAsMillis: false, stringifyArrays: true },
-  );
-};
 
 const shown = (value: string | null) => (value === null ? "NULL" : value.replaceAll("\n", "\\n") || "(empty)");
 
 /** A connection in MySQL's dialect, with no protocol in between. */
 export function mysqlText({ services: { queries } }: Pick<TestServer, "services">) {
-  const connection = queries.connections.open(mysql, { user: "root", address: "test", hangUp() {} });
+  const connection = queries.connections.open({ user: "root", address: "test", hangUp() {} });
   return {
     /** The statement's rows, or what it did, and then its warnings. */
     async lines(sql: string, context = {}) {
-      const { body, done } = await queries.execute({ sql, connection, context }, encode);
+      const { body, done } = await queries.execute({ sql, connection, context }, mysqlLines);
       const rows = (Buffer.isBuffer(body) ? body.toString() : await text(body)).split("\n").filter(Boolean);
       return [
         ...(done ? [`ok: ${done.affectedRows} rows${done.info ? `; ${done.info}` : ""}`] : []),

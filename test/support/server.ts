@@ -34,7 +34,15 @@ export async function testServer(options: Partial<ServerOptions> = {}) {
   const root = scratchDirectory();
   const importDir = join(root, "files");
   mkdirSync(importDir);
-  const settings = { host: "127.0.0.1", port: 0, allowedHosts: [], dataDir: join(root, "data"), importDir, ...options };
+  const settings = {
+    host: "127.0.0.1",
+    port: 0,
+    mysqlPort: 0,
+    allowedHosts: [],
+    dataDir: join(root, "data"),
+    importDir,
+    ...options,
+  };
   const server = await startServer(settings);
   let closed: Promise<void> | undefined;
   const close = () => {
@@ -42,7 +50,7 @@ export async function testServer(options: Partial<ServerOptions> = {}) {
     return closed;
   };
   onTestFinished(close);
-  return { ...server, ...clientOf(server.url), ...settings, close, settled: () => server.services.storage.settled() };
+  return { ...settings, ...server, ...clientOf(server.url), close, settled: () => server.services.storage.settled() };
 }
 
 export type TestServer = Awaited<ReturnType<typeof testServer>>;

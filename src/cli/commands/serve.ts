@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { statSync } from "node:fs";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import { hostNames, port, size } from "../flags.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -9,12 +9,14 @@ interface ServeFlags {
   readonly importDir: string;
   readonly host: string;
   readonly port: number;
+  readonly mysqlPort?: number;
   readonly allowedHosts?: string[];
   readonly memoryLimit?: number;
   readonly hotBudget?: number;
 }
 
 const LEAST_MEMORY_MB = 64;
+const MYSQL_PORT = 9030;
 
 export function serveCommand(): Command {
   return new Command("serve")
@@ -23,10 +25,10 @@ export function serveCommand(): Command {
     .option("--import-dir <dir>", "the only folder whose files SQL may read", folder, ".")
     .option("--host <address>", "the loopback address to listen on", "127.0.0.1")
     .option("--port <port>", "the HTTP port; 0 takes a free one", port, 8888)
+    .option("--mysql-port <port>", "the MySQL port (default: 9030, or a free one if --port is 0)", port)
     .option("--allowed-hosts <names>", "names that clients may call this server by, besides localhost", hostNames)
     .option("--memory-limit <size>", "the engine's memory, past which it spills (default: half of RAM)", memory)
     .option("--hot-budget <size>", "disk for the hot copy; 0 turns it off (default: a quarter of the disk)", size)
-    .addOption(new Option("--mysql-port <port>").argParser(port).hideHelp())
     .addHelpText("after", "\nExample:\n  mortise serve --data-dir ~/mortise-data --memory-limit 4GB")
     .action(serve);
 }
@@ -34,8 +36,16 @@ export function serveCommand(): Command {
 async function serve({ allowedHosts = [], memoryLimit, hotBudget, ...flags }: ServeFlags): Promise<void> {
   const stopped = once(stopSignal(), "abort");
   const { startServer } = await import("../../server/server.ts");
-  const server = await startServer({ ...flags, allowedHosts, memoryBytes: memoryLimit, hotBytes: hotBudget });
+  const mysqlPort = flags.mysqlPort ?? (flags.port === 0 ? 0 : MYSQL_PORT);
+  const server = await startServer({
+    ...flags,
+    mysqlPort,
+    allowedHosts,
+    memoryBytes: memoryLimit,
+    hotBytes: hotBudget,
+  });
   console.error(`Mortise is listening on ${server.url}`);
+  console.error(`For MySQL clients: mariadb -h ${flags.host} -P ${server.mysqlPort} -u root`);
   await stopped;
   await server.close();
 }

@@ -2,9 +2,11 @@ import { Command, Option } from "commander";
 import { invalidInput } from "../../base/errors.ts";
 import { stopSignal } from "../signals.ts";
 import type { OutputOptions } from "../sql/output.ts";
+import type { DialectName } from "../sql/script.ts";
 
 interface SqlFlags extends OutputOptions {
   readonly file?: string;
+  readonly dialect: DialectName;
 }
 
 const EXAMPLES = `
@@ -13,24 +15,26 @@ The server is found by MORTISE_URL (default http://127.0.0.1:8888).
 Examples:
   mortise sql "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES"
   mortise sql --file report.sql --format csv > report.csv
+  mortise sql --dialect mysql "SHOW TABLES"
   mortise sql`;
 
 export function sqlCommand(): Command {
   const formats: OutputOptions["format"][] = ["table", "csv", "json", "jsonl"];
   return new Command("sql")
-    .description("Run SQL in Druid's dialect, or open a prompt")
+    .description("Run SQL, or open a prompt")
     .argument("[sql]", "statements with ; between them (default: standard input, or a prompt on a terminal)")
     .option("-f, --file <path>", "read the statements from a file")
+    .addOption(new Option("--dialect <dialect>", "the SQL that you write").choices(["druid", "mysql"]).default("druid"))
     .addOption(new Option("--format <format>", "how to print rows").choices(formats).default("table"))
     .option("--no-formula-guard", "in CSV, put no ' before text that a spreadsheet would take for a formula")
     .addHelpText("after", EXAMPLES)
     .action(run);
 }
 
-async function run(sql: string | undefined, { file, ...output }: SqlFlags): Promise<void> {
+async function run(sql: string | undefined, { file, dialect, ...output }: SqlFlags): Promise<void> {
   if (sql !== undefined && file !== undefined) throw invalidInput("Give either SQL or --file, not both");
   const { Shell } = await import("../sql/shell.ts");
-  const shell = new Shell(output);
+  const shell = new Shell(output, dialect);
   if (sql === undefined && file === undefined && process.stdin.isTTY) {
     const { prompt } = await import("../sql/prompt.ts");
     return prompt(shell);

@@ -5,12 +5,16 @@ import { HISTORY_SIZE, History } from "./history.ts";
 import { onOneLine, splitScript } from "./script.ts";
 import type { Shell } from "./shell.ts";
 
-const HELP = `End a statement with ; to run it. Ctrl-C cancels it, and Ctrl-D or "exit" leaves.
-To list the tables: SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = 'druid';`;
+const HELP = `End a statement with ; to run it. Ctrl-C cancels it, and Ctrl-D or "exit" leaves.`;
+const LIST_TABLES = {
+  druid: "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = 'druid'",
+  mysql: "SHOW TABLES",
+};
 
 export async function prompt(shell: Shell): Promise<void> {
+  const help = `${HELP}\nTo list the tables: ${LIST_TABLES[shell.dialect]};`;
   const { version } = await shell.client.json<{ version: string }>("GET", "/status");
-  console.error(`Mortise ${printable(String(version))}. ${HELP}`);
+  console.error(`Mortise ${printable(String(version))}. ${help}`);
   const history = new History();
   await history.load();
   // Readline adds each line to this array. It is refilled with whole statements before every prompt.
@@ -53,14 +57,14 @@ export async function prompt(shell: Shell): Promise<void> {
     if (++linesTaken <= linesDropped) continue;
     const command = script ? undefined : line.trim().toLowerCase().replace(/;$/, "");
     if (command === "exit" || command === "quit" || command === "\\q") break;
-    if (command === "help") console.error(HELP);
+    if (command === "help") console.error(help);
     else script += `${line}\n`;
-    if (splitScript(script).isClosed) {
+    if (splitScript(script, shell.dialect).isClosed) {
       const typed = script;
       script = "";
       running = new AbortController();
       input.setPrompt("");
-      await history.add(onOneLine(typed));
+      await history.add(onOneLine(typed, shell.dialect));
       await shell.run(typed, running.signal);
       running = undefined;
     }

@@ -9,10 +9,20 @@ export interface ScriptStatement {
   readonly verb: string;
 }
 
-const piece = /(?<blank>(?:\s+|--[^\n]*|\/\*[\s\S]*?\*\/)+)|\/\*[\s\S]*|'[^']*'?|"[^"]*"?|\w+|[\s\S]/g;
+export type DialectName = "druid" | "mysql";
+
+const pieces: Readonly<Record<DialectName, RegExp>> = {
+  druid: /(?<blank>(?:\s+|--[^\n]*|\/\*[\s\S]*?\*\/)+)|\/\*[\s\S]*|'[^']*'?|"[^"]*"?|\w+|[\s\S]/g,
+  // A comment that starts with ! or + is part of its statement.
+  mysql:
+    /(?<blank>(?:\s+|(?:--|#)[^\n]*|\/\*(?![!+])[\s\S]*?\*\/)+)|\/\*[\s\S]*?(?:\*\/|$)|'[^'\\]*(?:\\[\s\S][^'\\]*)*'?|"[^"\\]*(?:\\[\s\S][^"\\]*)*"?|`[^`]*`?|\w+|[\s\S]/g,
+};
 
 /** `isClosed` says that no statement is still waiting for its semicolon. */
-export function splitScript(script: string): { statements: ScriptStatement[]; isClosed: boolean } {
+export function splitScript(
+  script: string,
+  dialect: DialectName = "druid",
+): { statements: ScriptStatement[]; isClosed: boolean } {
   const statements: ScriptStatement[] = [];
   let open: Omit<ScriptStatement, "sql"> | undefined;
   let end = 0;
@@ -20,7 +30,7 @@ export function splitScript(script: string): { statements: ScriptStatement[]; is
     if (open) statements.push({ ...open, sql: script.slice(open.offset, end) });
     open = undefined;
   };
-  for (const { 0: text, index, groups } of script.matchAll(piece)) {
+  for (const { 0: text, index, groups } of script.matchAll(pieces[dialect])) {
     if (text === ";") close();
     else if (!groups?.blank) {
       open ??= { offset: index, verb: text.toUpperCase() };
@@ -33,6 +43,6 @@ export function splitScript(script: string): { statements: ScriptStatement[]; is
 }
 
 /** The script without comments, and without line breaks outside its quotes. */
-export function onOneLine(script: string): string {
-  return script.replace(piece, (text, blank) => (blank ? " " : text)).trim();
+export function onOneLine(script: string, dialect: DialectName = "druid"): string {
+  return script.replace(pieces[dialect], (text, blank) => (blank ? " " : text)).trim();
 }

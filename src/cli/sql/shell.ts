@@ -2,22 +2,27 @@
 import { once } from "node:events";
 import { MortiseError } from "../../base/errors.ts";
 import { Client } from "../../client/client.ts";
-import { allRows, type Row } from "../../client/result.ts";
+import { MysqlConnection } from "../../client/mysql-connection.ts";
+import { allRows, type Result, type Row } from "../../client/result.ts";
 import { counted, duration, printable, withProgress } from "../terminal.ts";
 import { errorText } from "./error-text.ts";
 import { type OutputOptions, resultText } from "./output.ts";
-import { type ScriptStatement, splitScript } from "./script.ts";
+import { type DialectName, type ScriptStatement, splitScript } from "./script.ts";
 
 export class Shell {
   readonly client: Client = new Client();
   /** What SET has set. It holds for every later statement. */
   private context: Record<string, unknown> = {};
+  private connection: MysqlConnection | undefined;
 
-  constructor(private readonly output: OutputOptions) {}
+  constructor(
+    private readonly output: OutputOptions,
+    readonly dialect: DialectName = "druid",
+  ) {}
 
   /** Stops at the first statement that fails, and says whether none did. */
   async run(script: string, signal: AbortSignal): Promise<boolean> {
-    for (const statement of splitScript(script).statements) {
+    for (const statement of splitScript(script, this.dialect).statements) {
       try {
         await this.execute(statement, signal);
       } catch (error) {
@@ -31,8 +36,19 @@ export class Shell {
 
   private execute({ sql, verb }: ScriptStatement, signal: AbortSignal): Promise<void> {
     if (signal.aborted) throw new MortiseError("CANCELED", "The script was cancelled");
+    if (this.dialect === "mysql") return this.executeMysql(sql, signal);
     if (verb === "SET") return this.set(sql, signal);
     return verb === "INSERT" || verb === "REPLACE" ? this.write(sql, signal) : this.query(sql, signal);
+  }
+
+  private async executeMysql(sql: string, signal: AbortSignal): Promise<void> {
+    this.connection ??= await MysqlConnection.open(this.client);
+    const started = performance.now();
+    const answer = await this.connection.query(sql, signal);
+    if ("columns" in answer) await this.print(answer, started);
+    else if (answer.affectedRows > 0 || process.stderr.isTTY)
+      console.error(`${counted(answer.affectedRows, "row")} affected in ${duration(performance.now() - started)}`);
+    for (const warning of await this.connection.warnings()) console.error(`Warning: ${printable(warning)}`);
   }
 
   private async set(sql: string, signal: AbortSignal): Promise<void> {
@@ -53,7 +69,10 @@ export class Shell {
 
   private async query(sql: string, signal: AbortSignal): Promise<void> {
     const started = performance.now();
-    const { columns, batches } = await this.client.query(sql, { context: this.context, signal });
+    await this.print(await this.client.query(sql, { context: this.context, signal }), started);
+  }
+
+  private async print({ columns, batches }: Result, started: number): Promise<void> {
     let rows = 0;
     async function* counting(): AsyncGenerator<readonly Row[]> {
       for await (const batch of batches) {

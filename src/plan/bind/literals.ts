@@ -6,7 +6,10 @@ import { checkedPeriod, fixedMicros, type Period, periodOfUnit } from "../time.t
 import { BOOLEAN, DATE, NULL, TIMESTAMP } from "../types.ts";
 import type { Scope } from "./scope.ts";
 
-export function bindLiteral({ form, text: written, at }: syntax.Literal, scope: Scope): Expr {
+export function bindLiteral(
+  { form, text: written, at }: Pick<syntax.Literal, "form" | "text"> & Partial<syntax.Literal>,
+  scope: Scope,
+): Expr {
   switch (form) {
     case "null":
       return nullOf(NULL);

@@ -1,0 +1,116 @@
+// Packets on a socket. Each has a 3-byte length and a sequence number, and a long message takes several.
+import type { Socket } from "node:net";
+import { limits } from "../../base/limits.ts";
+import { integer, protocolFault } from "./fields.ts";
+
+export const HEADER_BYTES = 4;
+/** A packet of this length says that its message goes on in the next. */
+export const FULL_PACKET = 0xffffff;
+
+/** The packets of one message. `Channel.send` numbers them. */
+export function framed(...fields: Buffer[]): Buffer {
+  const payload = Buffer.concat(fields);
+  const pieces: Buffer[] = [];
+  for (let start = 0; start <= payload.length; start += FULL_PACKET) {
+    const part = payload.subarray(start, start + FULL_PACKET);
+    pieces.push(integer(part.length, HEADER_BYTES), part);
+  }
+  return Buffer.concat(pieces);
+}
+
+export class Channel {
+  private readonly aborter = new AbortController();
+  private sequence = 0;
+  private received: Buffer[] = [];
+  private receivedBytes = 0;
+  private wake: () => void = () => {};
+
+  constructor(private readonly socket: Socket) {
+    // Reading goes on while a statement runs, since only a read shows that the client has gone.
+    socket.on("data", (bytes) => {
+      this.received.push(bytes);
+      this.receivedBytes += bytes.length;
+      if (this.receivedBytes > limits.mysqlCommandBytes) socket.pause();
+      this.wake();
+    });
+    socket.on("drain", () => this.wake());
+    for (const event of ["end", "error", "close"]) socket.on(event, () => this.abort());
+  }
+
+  /** Aborts once the client is gone. Its reason is what any later read or write throws. */
+  get closed(): AbortSignal {
+    return this.aborter.signal;
+  }
+
+  /** The first message of a new exchange. */
+  command(): Promise<Buffer> {
+    this.sequence = 0;
+    return this.receive(limits.mysqlCommandBytes);
+  }
+
+  async receive(mostBytes: number): Promise<Buffer> {
+    const parts: Buffer[] = [];
+    for (let total = 0, length = FULL_PACKET; length === FULL_PACKET; ) {
+      const header = await this.take(HEADER_BYTES);
+      if (header[3] !== this.nextNumber()) throw protocolFault("PacketOutOfOrder", "A packet is out of order");
+      length = header.readUIntLE(0, 3);
+      total += length;
+      if (total > mostBytes)
+        throw protocolFault("PacketTooLarge", `The message is larger than the limit of ${mostBytes} bytes`);
+      parts.push(await this.take(length));
+    }
+    return Buffer.concat(parts);
+  }
+
+  /** Numbers and sends whole packets, and waits while the client is behind. */
+  async send(packets: Buffer): Promise<void> {
+    this.closed.throwIfAborted();
+    this.socket.write(this.numbered(packets));
+    while (this.socket.writableNeedDrain) await this.change();
+  }
+
+  /** Hangs up, after `packets` if the client will take them. */
+  close(packets?: Buffer): void {
+    if (packets && this.socket.writable) this.socket.write(this.numbered(packets));
+    this.abort();
+  }
+
+  private abort(): void {
+    this.aborter.abort();
+    this.socket.destroy();
+    this.wake();
+  }
+
+  private numbered(packets: Buffer): Buffer {
+    for (let at = 0; at < packets.length; at += HEADER_BYTES + packets.readUIntLE(at, 3))
+      packets[at + 3] = this.nextNumber();
+    return packets;
+  }
+
+  private nextNumber(): number {
+    const number = this.sequence;
+    this.sequence = (number + 1) & 0xff;
+    return number;
+  }
+
+  private async take(count: number): Promise<Buffer> {
+    this.closed.throwIfAborted();
+    while (this.receivedBytes < count) {
+      this.socket.resume();
+      await this.change();
+    }
+    if ((this.received[0]?.length ?? -1) < count) this.received = [Buffer.concat(this.received)];
+    const first = this.received[0] as Buffer;
+    this.received[0] = first.subarray(count);
+    this.receivedBytes -= count;
+    return first.subarray(0, count);
+  }
+
+  private async change(): Promise<void> {
+    this.closed.throwIfAborted();
+    await new Promise<void>((resolve) => {
+      this.wake = resolve;
+    });
+    this.closed.throwIfAborted();
+  }
+}

@@ -1,0 +1,58 @@
+// MySQL's dialect over HTTP, for `mortise sql`. A connection lasts for as long as the response that opened it.
+import { randomUUID } from "node:crypto";
+import { PassThrough } from "node:stream";
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { notFound } from "../../base/errors.ts";
+import { validated } from "../../base/validate.ts";
+import { isNumeric, type SqlType } from "../../plan/types.ts";
+import type { Connection } from "../../query/connection.ts";
+import { mysqlLines } from "../../query/mysql-text.ts";
+import type { Encoder } from "../../query/queries.ts";
+import type { Services } from "../services.ts";
+
+const sqlBody = z.object({ query: z.string({ error: "expected the SQL, as a string" }) });
+
+function typeLabel(type: SqlType): string {
+  if (type.kind === "boolean") return "TINYINT";
+  if (type.kind === "largeint") return "DECIMAL";
+  return isNumeric(type) ? type.kind.toUpperCase() : "VARCHAR";
+}
+
+const encode: Encoder = async function* (rows) {
+  const header = [rows.columns.map(({ name }) => name), rows.columns.map(({ column }) => typeLabel(column.type))];
+  yield Buffer.from(header.map((row) => `${JSON.stringify(row)}\n`).join(""));
+  yield* mysqlLines(rows);
+};
+
+export function mysqlRoutes(app: FastifyInstance, { queries }: Services): void {
+  const byKey = new Map<string, Connection>();
+
+  app.post("/mortise/v1/connections", (request, reply) => {
+    const connection = queries.connections.open({
+      user: "root",
+      address: request.ip,
+      hangUp: () => reply.raw.destroy(),
+    });
+    const key = randomUUID();
+    byKey.set(key, connection);
+    reply.raw.once("close", () => {
+      byKey.delete(key);
+      queries.connections.close(connection);
+    });
+    const endless = new PassThrough();
+    endless.write("\n");
+    return reply.status(201).header("Location", `/mortise/v1/connections/${key}`).type("text/plain").send(endless);
+  });
+
+  app.post<{ Params: { key: string } }>("/mortise/v1/connections/:key", async ({ params, body: given }, reply) => {
+    const { query: sql } = validated(sqlBody, given, "The request");
+    const connection = byKey.get(params.key);
+    if (!connection) throw notFound("The connection is closed");
+    const abandoned = new AbortController();
+    reply.raw.once("close", () => reply.raw.writableFinished || abandoned.abort());
+    const { body, done } = await queries.execute({ sql, connection }, encode, abandoned.signal);
+    reply.header("X-Mortise-Warnings", connection.warnings.length);
+    return done ? { affectedRows: done.affectedRows } : reply.type("text/plain; charset=utf-8").send(body);
+  });
+}

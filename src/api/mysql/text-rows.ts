@@ -1,0 +1,78 @@
+// Rows of the text protocol. The engine lays out each packet, but its strings must be UTF-8, which a packet's
+// lengths are not. So it writes ASCII stand-ins of the same size, and these are corrected in place.
+import { printQuery } from "../../engines/duckdb/print-plan.ts";
+import { call, callWith, text } from "../../plan/expr.ts";
+import { oneLine, primitive } from "../../plan/functions/entry.ts";
+import { computed, project } from "../../plan/plan.ts";
+import { VARCHAR } from "../../plan/types.ts";
+import { JOIN_PIECES } from "../../query/encode.ts";
+import { asMysqlText } from "../../query/mysql-text.ts";
+import type { Rows } from "../../query/outcome.ts";
+import { FULL_PACKET, framed, HEADER_BYTES } from "./channel.ts";
+import { Lead } from "./fields.ts";
+
+/** A length below this is one byte, and stands for itself. From here, 8 codes begin a length of 3 + 7 + 7 + 7 bits. */
+const MEDIUM = 112;
+/** Begins a length of 8 hexadecimal digits. */
+const LONG = 126;
+const NULL = 127;
+
+const sevenBits = (shift: number): string => `chr(CAST((strlen($0) >> ${shift}) & 127 AS INTEGER))`;
+const LENGTH_MARK = primitive(
+  "length_mark",
+  VARCHAR,
+  oneLine(`CASE WHEN strlen($0) < ${MEDIUM} THEN chr(CAST(strlen($0) AS INTEGER)) WHEN $0 IS NULL THEN chr(${NULL})
+    WHEN strlen($0) < ${2 ** 24} THEN concat(chr(CAST(${MEDIUM} + (strlen($0) >> 21) AS INTEGER)), ${[14, 7, 0].map(sevenBits).join(", ")})
+    ELSE chr(${LONG}) || lpad(hex(strlen($0)), 8, '0') END`),
+  { seesNulls: true },
+);
+
+/** Batches of whole packets, one message for each row. */
+export async function* textRows(rows: Rows): AsyncGenerator<Buffer> {
+  const { session, plan, columns } = asMysqlText(rows);
+  const cells = columns.flatMap(({ column }) => [call(LENGTH_MARK, column), column]);
+  const row = computed("row", callWith(JOIN_PIECES, [text(" ".repeat(HEADER_BYTES)), ...cells]));
+  for await (const bytes of session.streamText(printQuery(project(plan, [row]), [row.column]), rows.isSmall))
+    yield asPackets(bytes, columns.length);
+}
+
+function asPackets(bytes: Buffer, width: number): Buffer {
+  const pieces: Buffer[] = [];
+  let taken = 0;
+  for (let start = 0; start < bytes.length; ) {
+    let end = start + HEADER_BYTES;
+    for (let cell = 0; cell < width; cell++) {
+      const mark = bytes[end] as number;
+      end += mark < MEDIUM ? 1 + mark : correctLength(bytes, end);
+    }
+    const length = end - start - HEADER_BYTES;
+    if (length < FULL_PACKET) {
+      bytes[start] = length;
+      bytes[start + 1] = length >> 8;
+      bytes[start + 2] = length >> 16;
+    } else {
+      pieces.push(bytes.subarray(taken, start), framed(bytes.subarray(start + HEADER_BYTES, end)));
+      taken = end;
+    }
+    start = end;
+  }
+  return taken === 0 ? bytes : Buffer.concat([...pieces, bytes.subarray(taken)]);
+}
+
+/** Corrects the stand-in at the start of a cell, and gives the size of the whole cell. */
+function correctLength(bytes: Buffer, at: number): number {
+  const mark = bytes[at] as number;
+  if (mark === NULL) {
+    bytes[at] = Lead.null;
+    return 1;
+  }
+  if (mark === LONG) {
+    const length = Number.parseInt(bytes.toString("latin1", at + 1, at + 9), 16);
+    bytes[at] = Lead.eightBytes;
+    return bytes.writeBigUInt64LE(BigInt(length), at + 1) - at + length;
+  }
+  let length = mark - MEDIUM;
+  for (let digit = 1; digit <= 3; digit++) length = (length << 7) | (bytes[at + digit] as number);
+  bytes[at] = Lead.threeBytes;
+  return bytes.writeUIntLE(length, at + 1, 3) - at + length;
+}
