@@ -19,10 +19,13 @@ import { storedSchema } from "../sources/schema.ts";
 import { sysSchema } from "../sources/sys-schema.ts";
 import { Storage } from "../storage/storage.ts";
 import { Tasks } from "../tasks/tasks.ts";
+import { readConfig } from "./config.ts";
 
 export interface ServerOptions extends ListenOptions {
   /** 0 takes any free port. Without one, the MySQL protocol is not served. */
   readonly mysqlPort?: number;
+  /** The path of the config file. */
+  readonly config?: string;
   readonly dataDir: string;
   /** The only folder whose files SQL may read. */
   readonly importDir: string;
@@ -41,6 +44,7 @@ export interface Server {
 
 export async function startServer(options: ServerOptions): Promise<Server> {
   checkBindAddress(options.host);
+  await readConfig(options.config);
   const directory = resolve(options.dataDir);
   await mkdir(directory, { recursive: true }).catch(({ code }) => {
     throw invalidInput(`The data directory ${directory} cannot be created (${code})`);

@@ -5,6 +5,7 @@ import { hostNames, port, size } from "../flags.ts";
 import { stopSignal } from "../signals.ts";
 
 interface ServeFlags {
+  readonly config?: string;
   readonly dataDir: string;
   readonly importDir: string;
   readonly host: string;
@@ -21,6 +22,7 @@ const MYSQL_PORT = 9030;
 export function serveCommand(): Command {
   return new Command("serve")
     .description("Start the server")
+    .option("--config <file>", "a YAML file of further settings")
     .option("--data-dir <dir>", "where tables are kept", "mortise-data")
     .option("--import-dir <dir>", "the only folder whose files SQL may read", folder, ".")
     .option("--host <address>", "the loopback address to listen on", "127.0.0.1")
