@@ -10,9 +10,11 @@ import { bindEntry, parameterOf } from "../src/plan/bind/arguments.ts";
 import { type Call, callWith, double, type Expr, integer, literal, newColumn, nullOf, text } from "../src/plan/expr.ts";
 import { arrayOfValues } from "../src/plan/functions/arrays.ts";
 import { cast } from "../src/plan/functions/cast.ts";
+import { standardRules } from "../src/plan/functions/coerce.ts";
 import type { CallContext, FunctionEntry } from "../src/plan/functions/entry.ts";
+import { mysqlCast } from "../src/plan/functions/mysql/cast.ts";
 import { functionReference } from "../src/plan/functions/reference.ts";
-import { functionsByName } from "../src/plan/functions/table.ts";
+import { functionsByName, mysqlFunctionsByName } from "../src/plan/functions/table.ts";
 import { parseZone, UTC } from "../src/plan/time.ts";
 import * as types from "../src/plan/types.ts";
 import { scratchDirectory } from "./support/server.ts";
@@ -64,6 +66,9 @@ const constantTexts = {
   unit: ["SECOND", "DAY", "WEEK", "MONTH", "YEAR", "EPOCH", "DOW"],
   zone: ["UTC", "America/Los_Angeles", "Australia/Lord_Howe", "+05:45"],
   pattern: ["(a)|.", "yyyy-MM-dd HH:mm:ss.SZZ", "%5s %d", "%.1f", ""],
+  format: ["%Y-%m-%d %T.%f", "%e %M %y, %r", "%"],
+  from: ["UTC", "+05:45"],
+  to: ["America/Los_Angeles"],
   subnet: ["10.0.0.0/8", "::/64"],
   interval: ["2024-01-01/P1Y"],
 };
@@ -101,7 +106,17 @@ const casts = [...castTypes, types.arrayOf(types.BIGINT)].map(
     bind: ({ zone }, value) => cast(value, type, zone),
   }),
 );
-const scalars = [...new Set(functionsByName.values())].filter(({ kind, names }) => !kind && names !== "LOOKUP");
+const mysqlCasts = [...castTypes, types.LARGEINT, types.decimal(5, 1)].map(
+  (type): FunctionEntry => ({
+    names: `MySQL's CAST AS ${types.typeName(type)}`,
+    params: ["value: any"],
+    doc: "",
+    bind: (_, value) => mysqlCast(value, type),
+  }),
+);
+const scalars = [...new Set([...functionsByName.values(), ...mysqlFunctionsByName.values()])].filter(
+  ({ kind, names }) => !kind && names !== "LOOKUP",
+);
 
 test("every scalar function's primitives keep the promises that they make", { timeout: 120_000 }, async () => {
   const engine = await Engine.open({ spillDirectory: scratchDirectory(), memoryBytes: 2 ** 29 });
@@ -136,7 +151,7 @@ test("every scalar function's primitives keep the promises that they make", { ti
     }
   }
 
-  for (const entry of [...scalars, ...casts]) {
+  for (const entry of [...scalars, ...casts, ...mysqlCasts]) {
     const zones = fc.constantFrom(...constantTexts.zone.map(parseZone));
     const numRuns = Number(process.env.RUNS ?? 12);
     for (const [given, zone] of fc.sample(fc.tuple(argumentsOf(entry), zones), { seed: 1, numRuns })) {
@@ -154,7 +169,14 @@ test("every scalar function's primitives keep the promises that they make", { ti
         return results.includes(undefined) ? undefined : check(expr, results, entry.names);
       };
       try {
-        await evaluate(bindEntry(entry.names, entry, { zone, now: 0 } as CallContext, args));
+        await evaluate(
+          bindEntry(
+            entry.names,
+            entry,
+            { zone, now: 0, rules: standardRules, session: { zone, variable: () => undefined } } as CallContext,
+            args,
+          ),
+        );
       } catch (error) {
         if (!(error instanceof MortiseError)) throw error;
       }

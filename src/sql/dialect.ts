@@ -147,6 +147,7 @@ export const mysql: Dialect = {
   unnamedColumn: (position, written) => written ?? `column_${position}`,
   missingFunctions: {
     JSON: /^(JSON_\w+|PARSE_JSON|GET_JSON_\w+|TO_JSON)$/,
+    random: /^(RAND|RANDOM|UUID\w*)$/,
     "bitmap or HLL": /^((BITMAP|HLL)_\w+|TO_BITMAP)$/,
   },
 };

@@ -2,6 +2,7 @@
 import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
+import { parseCall } from "./parse-call.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseJoinHint } from "./parse-hints.ts";
 import { parseTypeName } from "./parse-operand.ts";
@@ -30,7 +31,8 @@ export function parseFrom(cursor: Cursor): TableExpression {
 
 /** Whether a function of the rows to its left comes next. */
 function seesLateral(cursor: Cursor): boolean {
-  return cursor.sees("UNNEST", "(") || cursor.sees("LATERAL", "UNNEST");
+  const ahead = cursor.sees("LATERAL") ? 1 : 0;
+  return ["UNNEST", "GENERATE_SERIES"].includes(cursor.peek(ahead).key) && cursor.peek(ahead + 1).key === "(";
 }
 
 function parseJoinType(cursor: Cursor): Join["type"] | undefined {
@@ -92,6 +94,7 @@ function parseUnaliased(cursor: Cursor): TableExpression {
   if (cursor.peek(1).key === "(" && cursor.accept("UNNEST")) {
     return { kind: "unnest", array: cursor.parenthesized(() => parseExpression(cursor)), at: cursor.since(start) };
   }
+  if (seesLateral(cursor)) return { kind: "unnest", array: parseCall(cursor), at: cursor.since(start) };
   return cursor.name("a table");
 }
 

@@ -6,8 +6,8 @@ import { callOf, parseExpression, parseExpressions } from "./parse-expression.ts
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Case, Expression, Literal, TypeName, Variable } from "./syntax.ts";
 
-const callsWithoutParentheses = new Set(["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP"]);
-const reservedFunctionNames = new Set(["LEFT", "RIGHT"]);
+const callsWithoutParentheses = new Set(["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP", "CURRENT_USER"]);
+const reservedFunctionNames = new Set(["LEFT", "RIGHT", "LIKE", "REGEXP"]);
 
 export function literalOf(form: Literal["form"], text: string, at: Span): Literal {
   return { kind: "literal", form, text, at };

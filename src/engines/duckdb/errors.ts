@@ -16,6 +16,11 @@ const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
     "INVALID_INPUT",
     "A time is outside the range of TIMESTAMP",
   ],
+  [
+    /^Invalid Input Error: Lists larger than/,
+    "INVALID_INPUT",
+    "A series or an array would have over 4 billion elements",
+  ],
   [/^Out of Range Error: .*(?:string|String) (?:of )?size/, "INVALID_INPUT", "A text value would be longer than 4 GB"],
   [
     /^Out of Range Error|^Conversion Error: .*(?:out of range|Could not cast value)/,

@@ -5,9 +5,7 @@ import { limits } from "../../base/limits.ts";
 import { call, type Expr } from "../expr.ts";
 import { TO_ARRAY } from "../functions/arrays.ts";
 import { cast } from "../functions/cast.ts";
-import { toNumber } from "../functions/coerce.ts";
 import type { CallContext, FunctionEntry, ParameterKind } from "../functions/entry.ts";
-import type { Zone } from "../time.ts";
 import { arrayOf, BIGINT, BOOLEAN, DOUBLE, MULTI, TIMESTAMP, typeName, VARCHAR } from "../types.ts";
 
 interface ParameterShape {
@@ -46,7 +44,7 @@ export function checkArgumentCount(name: string, entry: FunctionEntry, count: nu
 export function bindEntry(name: string, entry: FunctionEntry, context: CallContext, args: readonly Expr[]): Expr {
   const converted = args.map((arg, index) => {
     const parameter = parameterOf(entry, index);
-    const value = convertArgument(arg, parameter.kind, context.zone);
+    const value = convertArgument(arg, parameter.kind, context);
     if (!parameter.isConstant || value.kind === "literal") return value;
     throw invalidInput(`The ${parameter.name} of ${name} must be a constant ${parameter.kind}`);
   });
@@ -62,19 +60,19 @@ const parameterTypes = {
   multi: MULTI,
 };
 
-function convertArgument(arg: Expr, kind: ParameterKind, zone: Zone): Expr {
+function convertArgument(arg: Expr, kind: ParameterKind, { zone, rules }: CallContext): Expr {
   switch (kind) {
     case "any":
     case "value":
       return arg;
     case "number":
-      return toNumber(arg);
+      return rules.toNumber(arg);
     case "array":
       if (arg.type.kind === "array") return arg;
       if (arg.type.kind === "null") return cast(arg, arrayOf(VARCHAR), zone);
       if (arg.type.kind === "varchar" || arg.type.kind === "multi") return call(TO_ARRAY, cast(arg, MULTI, zone));
       throw invalidInput(`Expected an array but found ${typeName(arg.type)}`);
     default:
-      return cast(arg, parameterTypes[kind], zone);
+      return rules.cast(arg, parameterTypes[kind], zone);
   }
 }

@@ -7,7 +7,6 @@ import { columnsOfAll } from "../columns.ts";
 import { call, type Expr, hasSubquery, TRUE } from "../expr.ts";
 import { EACH_VALUE, overValues, SHARE_A_VALUE } from "../functions/arrays.ts";
 import type { CallContext, FunctionEntry } from "../functions/entry.ts";
-import { functionsByName } from "../functions/table.ts";
 import { distinctExprs, keyOfPart, sameExpr } from "../identity.ts";
 import { type AggregateCall, aggregateCall } from "../plan.ts";
 import { LOOKUP_SCHEMA, type Relation, TIME_COLUMN } from "../relation.ts";
@@ -18,15 +17,15 @@ import type { Scope } from "./scope.ts";
 import { overUnnestedValues } from "./subquery.ts";
 import { bindWindowSpec } from "./window.ts";
 
-function findFunction(name: string): FunctionEntry {
-  const entry = functionsByName.get(name);
+function findFunction(name: string, { semantics: { functions } }: Scope): FunctionEntry {
+  const entry = functions.get(name);
   if (entry) return entry;
-  const callable = [...functionsByName.keys()].filter((known) => /^\w+$/.test(known));
+  const callable = [...functions.keys()].filter((known) => /^\w+$/.test(known));
   throw invalidInput(`Unknown function '${name}'${suggestion(name, callable)}`);
 }
 
 export function bindCall(node: syntax.Call, site: Site): Expr {
-  const entry = findFunction(node.name);
+  const entry = findFunction(node.name, site.scope);
   if (entry.kind) return bindAggregate(node, entry, site);
   if (node.distinct || node.filter || node.over || node.orderBy?.length) {
     throw invalidInput(`${node.name} is not an aggregate, so it takes no DISTINCT, ORDER BY, FILTER or OVER`);
@@ -36,7 +35,7 @@ export function bindCall(node: syntax.Call, site: Site): Expr {
 }
 
 export function applyFunction(name: string, args: readonly Expr[], { scope }: Site): Expr {
-  const entry = findFunction(name);
+  const entry = findFunction(name, scope);
   checkArgumentCount(name, entry, args.length);
   const context = callContext(scope, { distinct: false, ordered: false }, () => {
     throw new Error(`${name} is not declared as an aggregate`);
@@ -106,9 +105,11 @@ function callContext(
   clauses: Pick<CallContext, "distinct" | "ordered">,
   aggregate: CallContext["aggregate"],
 ): CallContext {
-  const { zone, now, catalog } = scope.context;
+  const { zone, now, catalog, database } = scope.context;
   return {
-    zone,
+    zone: scope.zone,
+    rules: scope.semantics,
+    session: { zone, database, variable: (name) => scope.context.variable?.({ scope: "session", name }) },
     now,
     ...clauses,
     aggregate,

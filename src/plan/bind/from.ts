@@ -35,7 +35,9 @@ export function bindFrom(node: syntax.TableExpression, scope: Scope, left: Table
     case "query":
       return tableOf(bindQuery(node, scope), []);
     case "function":
-      return tableOf(bindTableFunction(node, scope), []);
+      return node.name === "GENERATE_SERIES"
+        ? bindUnnest({ ...node, kind: "call" }, scope, NO_TABLE)
+        : tableOf(bindTableFunction(node, scope), []);
     case "join":
       return bindJoin(node, scope);
     case "unnest":
@@ -119,7 +121,7 @@ function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery
     const items = names.map((name) => computed(name, own.get(name) ?? nullOf(NULL)));
     return { plan: project(plan, items), columns: items.map(({ column }) => ({ name: column.name, column })) };
   });
-  return located(node.at, () => combine("union all", aligned, scope.context.zone));
+  return located(node.at, () => combine("union all", aligned, scope));
 }
 
 function bindUnnest(node: syntax.Expression, scope: Scope, left: Table): Table {
@@ -128,10 +130,11 @@ function bindUnnest(node: syntax.Expression, scope: Scope, left: Table): Table {
     throw invalidInput(`UNNEST takes an array, not ${typeName(value.type)}`, node.at);
   }
   const array = value.type.kind === "array" ? value : call(TO_ARRAY, convert(value, MULTI));
-  const column = newColumn(scope.context.dialect.unnamedColumn(0), elementType(array));
+  const source = node.kind === "call" && node.name === "GENERATE_SERIES" ? "generate_series" : "unnest";
+  const column = newColumn(scope.context.dialect.unnamedColumn(0, source), elementType(array));
   return {
     plan: { kind: "unnest", input: left.plan, array, column },
-    fields: [{ name: column.name, table: [], expr: column }],
+    fields: [{ name: column.name, table: [source], expr: column }],
   };
 }
 
@@ -193,7 +196,9 @@ function bindUsing({ using = [], type, at }: syntax.Join, left: Table, right: Ta
   return located(at, () => {
     const merged = pairs.map(({ name, sides }): Field => {
       const expr =
-        type === "full" ? callWith(COALESCE, unify(sides, scope.context.zone)) : sides[type === "right" ? 1 : 0];
+        type === "full"
+          ? callWith(COALESCE, unify(sides, scope.zone, scope.semantics))
+          : sides[type === "right" ? 1 : 0];
       return { name, table: [], expr };
     });
     const { columnKey } = scope.context.dialect;

@@ -12,9 +12,9 @@ import { keyOf } from "../identity.ts";
 import { type AggregateCall, aggregate, type Binding, computed, kept, type Plan, project } from "../plan.ts";
 import { mapExprs, mapInputs, outputOf, outputSet } from "../traverse.ts";
 import { VARCHAR } from "../types.ts";
-import { bindExpression } from "./expression.ts";
+import { bindExpression, type Site } from "./expression.ts";
 import type { Scope } from "./scope.ts";
-import { itemAtOrdinal, passOrCompute, type SelectItem } from "./select.ts";
+import { aliasFinder, itemAtOrdinal, passOrCompute, type SelectItem } from "./select.ts";
 
 export interface Grouping {
   readonly plan: Plan;
@@ -89,9 +89,10 @@ export function bindGrouping(
 
 /** Druid refuses a select alias here. It is taken where no column has that name, which changes no valid query. */
 function bindKey(key: syntax.Expression, items: readonly SelectItem[], scope: Scope): Expr {
-  const isFree = key.kind === "name" && key.parts.length === 1 && scope.matches(key.parts).length === 0;
-  const item = isFree ? items.find(({ name }) => name === key.parts[0]) : undefined;
-  return item?.expr ?? bindExpression(key, { scope, clause: "GROUP BY" });
+  const findAlias = aliasFinder(items, scope);
+  // A name that two tables share is not in doubt if the select list has only one of them.
+  const alias: Site["alias"] = (name) => (scope.matches(name.parts).length === 1 ? undefined : findAlias(name));
+  return bindExpression(key, { scope, clause: "GROUP BY", alias });
 }
 
 /** A multi-value key makes a group for each of its values. */

@@ -32,7 +32,9 @@ export function bindIngestion(node: syntax.Ingestion, scope: Scope): BoundIngest
   const [order] = node.query.orderBy;
   if (order) throw invalidInput("An INSERT or REPLACE takes no ORDER BY; use CLUSTERED BY", order.value.at);
   const query = bindQuery(node.query, scope);
-  const unnamed = query.columns.findIndex(({ name }, index) => name === scope.context.dialect.unnamedColumn(index));
+  const unnamed = query.columns.findIndex(
+    ({ name }, index) => name === scope.context.dialect.unnamedColumn(index) && !names(node.query, name),
+  );
   if (unnamed >= 0) throw invalidInput(`Column ${unnamed + 1} has no name; give it one with AS`, node.query.at);
   if (granularity && !query.columns.some(({ name }) => name === TIME_COLUMN)) {
     throw invalidInput(`Without a ${TIME_COLUMN} column, a table can only be PARTITIONED BY ALL`, node.query.at);
@@ -160,4 +162,12 @@ function boundsOf(condition: Expr, time: Column, at: Span): bigint[] {
     }
   }
   throw invalidInput(`OVERWRITE WHERE can only compare ${TIME_COLUMN} with constants, by <, <=, >, >= or BETWEEN`, at);
+}
+
+/** Whether the select list spells out this name. */
+function names({ body }: syntax.Query, name: string): boolean {
+  const items = body.kind === "select" ? body.items : [];
+  return items.some(
+    (item) => item.kind === "value" && (item.alias ?? (item.value.kind === "name" && item.value.parts.at(-1))) === name,
+  );
 }

@@ -3,11 +3,10 @@ import { invalidInput } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { call, type Expr, integer } from "../expr.ts";
 import { NEGATE } from "../functions/arithmetic.ts";
-import { cast, convert } from "../functions/cast.ts";
-import { addInterval } from "../functions/clock.ts";
+import { convert } from "../functions/cast.ts";
 import { textOf } from "../functions/entry.ts";
-import { MICROS, type Period, periodOfUnit } from "../time.ts";
-import { BIGINT, DATE, TIMESTAMP } from "../types.ts";
+import { type Period, periodOfUnit } from "../time.ts";
+import { BIGINT } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindExpression, type Site } from "./expression.ts";
 import { intervalPeriod } from "./literals.ts";
@@ -37,11 +36,7 @@ export function bindTimeArithmetic({ name, args: [left, right] }: syntax.Call, s
   const after = bindInterval(right, site);
   const interval = after ?? (name === "+" ? bindInterval(left, site) : undefined);
   if (!interval) return undefined;
-  const { zone } = site.scope.context;
   const time = bindExpression(after ? left : right, site);
   const count = name === "-" ? call(NEGATE, interval.count) : interval.count;
-  const moved = addInterval(cast(time, TIMESTAMP, zone), interval.period, count, zone);
-  // A date moved by whole days stays one, where every day is as long as the interval's.
-  const isWholeDays = interval.count.kind === "literal" && interval.period.micros % MICROS.DAY === 0n;
-  return time.type.kind === "date" && zone.isUniversal && isWholeDays ? cast(moved, DATE, zone) : moved;
+  return site.scope.semantics.moveTime(time, interval.period, count, site.scope.zone);
 }

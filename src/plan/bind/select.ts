@@ -124,7 +124,7 @@ function bindItems(nodes: readonly syntax.SelectItem[], site: Site): SelectItem[
   return items;
 }
 
-function aliasFinder(items: readonly SelectItem[], scope: Scope): NonNullable<Site["alias"]> {
+export function aliasFinder(items: readonly SelectItem[], scope: Scope): NonNullable<Site["alias"]> {
   const { columnKey } = scope.context.dialect;
   const byName = groupBy(items, (item) => columnKey(item.name));
   return ({ parts: [name = "", ...more], at }) => {

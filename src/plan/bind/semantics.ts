@@ -3,15 +3,22 @@ import type { Dialect } from "../../sql/dialect.ts";
 import { double, type Expr, integer, literal } from "../expr.ts";
 import { fitsBigint } from "../functions/arithmetic.ts";
 import { cast } from "../functions/cast.ts";
-import { mysqlCast } from "../functions/mysql/cast.ts";
-import { UTC, type Zone } from "../time.ts";
-import { decimal, LARGEINT, MAX_DECIMAL_PRECISION, type SqlType } from "../types.ts";
+import { addInterval } from "../functions/clock.ts";
+import { standardRules, type TypeRules } from "../functions/coerce.ts";
+import type { FunctionEntry } from "../functions/entry.ts";
+import { mysqlRules } from "../functions/mysql/rules.ts";
+import { moveDateTime } from "../functions/mysql/time.ts";
+import { functionsByName, mysqlFunctionsByName } from "../functions/table.ts";
+import { MICROS, type Period, UTC, type Zone } from "../time.ts";
+import { DATE, decimal, LARGEINT, MAX_DECIMAL_PRECISION, type SqlType, TIMESTAMP } from "../types.ts";
 
-export interface Semantics {
+export interface Semantics extends TypeRules {
+  readonly functions: ReadonlyMap<string, FunctionEntry>;
   /** The zone in which stored times are read, given the session's. */
   valueZone(session: Zone): Zone;
   number(written: string): Expr;
-  cast(value: Expr, to: SqlType, zone: Zone): Expr;
+  /** `time + INTERVAL`, for `count` periods. */
+  moveTime(time: Expr, period: Period, count: Expr, zone: Zone): Expr;
   /** The kinds of type that can stand as a condition. */
   readonly conditions: readonly SqlType["kind"][];
   unknownTable(schema: string, name: string, isDefault: boolean): string;
@@ -33,25 +40,36 @@ function exactNumber(written: string): Expr {
     const value = BigInt(written);
     if (BigInt.asIntN(128, value) === value) return fitsBigint(value) ? integer(value) : literal(value, LARGEINT);
   }
-  const precision = Math.max(1, whole.length + fraction.length);
-  if (precision > MAX_DECIMAL_PRECISION) return double(Number(written));
+  const precision = Math.max(1, whole.length) + fraction.length;
+  if (whole.length + fraction.length > MAX_DECIMAL_PRECISION) return double(Number(written));
   const sign = Number(written) < 0 ? "-" : "";
   return literal(`${sign}${whole || "0"}${fraction && `.${fraction}`}`, decimal(precision, fraction.length));
 }
 
+function moveTime(time: Expr, period: Period, count: Expr, zone: Zone): Expr {
+  const moved = addInterval(cast(time, TIMESTAMP, zone), period, count, zone);
+  // A date moved by whole days stays one, where every day is as long as the interval's.
+  const isWholeDays = count.kind === "literal" && period.micros % MICROS.DAY === 0n;
+  return time.type.kind === "date" && zone.isUniversal && isWholeDays ? cast(moved, DATE, zone) : moved;
+}
+
 export const semanticsOf: Readonly<Record<Dialect["name"], Semantics>> = {
   druid: {
+    ...standardRules,
+    functions: functionsByName,
     valueZone: (session) => session,
     number: wholeOrDouble,
-    cast,
+    moveTime,
     conditions: ["boolean", "null", "bigint"],
     unknownTable: (schema, name, isDefault) => `Object '${name}' not found${isDefault ? "" : ` within '${schema}'`}`,
     codes: {},
   },
   mysql: {
+    ...mysqlRules,
+    functions: mysqlFunctionsByName,
     valueZone: () => UTC,
     number: exactNumber,
-    cast: mysqlCast,
+    moveTime: moveDateTime,
     conditions: ["boolean", "null", "bigint", "largeint", "decimal", "float", "double", "varchar", "date", "timestamp"],
     unknownTable: (schema, name) => `Unknown table '${schema}.${name}'`,
     codes: { unknownSchema: "UnknownDatabase", unknownTable: "UnknownTable" },

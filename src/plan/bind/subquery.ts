@@ -42,7 +42,7 @@ export function bindAny({ value, operator, query }: syntax.AnyComparison, site: 
     return holdsForAnyRow(plan, and(pairs.map((pair) => applyFunction(operator, pair, site))));
   }
   const aligned = pairs.map(([given, column]) => {
-    const [arg = given, result = column] = comparable([given, column], site.scope.context.zone);
+    const [arg = given, result = column] = comparable([given, column], site.scope.zone, site.scope.semantics);
     return { arg, binding: result === column ? kept(column) : computed(column.name, result) };
   });
   return {

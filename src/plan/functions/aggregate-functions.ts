@@ -3,10 +3,10 @@ import { invalidInput } from "../../base/errors.ts";
 import { type Call, call, callWith, type Expr, isLiteral, text } from "../expr.ts";
 import type { Aggregator } from "../plan.ts";
 import { BIGINT, DOUBLE, isFloating, type SqlType, VARCHAR } from "../types.ts";
-import { ANY_VALUE, ARRAY_AGG, aggregator, COUNT, GROUPING, MAX, MIN, SUM } from "./aggregates.ts";
+import { ANY_VALUE, ARRAY_AGG, aggregator, COUNT, GROUPING, MAX, MIN, STRING_AGG, SUM } from "./aggregates.ts";
 import { DIVIDE } from "./arithmetic.ts";
 import { elementType, VALUES_AS_KEYS } from "./arrays.ts";
-import { cast, convert, NARROW } from "./cast.ts";
+import { convert, NARROW } from "./cast.ts";
 import {
   type CallContext,
   checkedShare,
@@ -20,7 +20,6 @@ import {
 
 const AT_EARLIEST = aggregator("arg_min_null", typeOfFirst, { duplicateSafe: true });
 const AT_LATEST = aggregator("arg_max_null", typeOfFirst, { duplicateSafe: true });
-const STRING_AGG = aggregator("string_agg", VARCHAR);
 const QUANTILE = aggregator("quantile_disc", DOUBLE);
 
 const FLATTEN = primitive("flatten", elementType, "CASE WHEN list_count($0) > 0 THEN flatten($0) END", { cost: 30 });
@@ -158,7 +157,7 @@ const entries: readonly FunctionEntry[] = [
     bind(context, value, given?: Expr) {
       const separator = text(textOf(given) ?? "");
       if (value.type.kind === "multi") return call(JOIN_ELEMENTS, allValues(context, value), separator);
-      const written = cast(value, VARCHAR, context.zone);
+      const written = context.rules.cast(value, VARCHAR, context.zone);
       if (context.distinct && !context.ordered) return call(JOIN_ELEMENTS, collect(context, written), separator);
       return context.aggregate(STRING_AGG, written, separator);
     },

@@ -10,6 +10,7 @@ import {
   LARGEINT,
   MAX_DECIMAL_PRECISION,
   type SqlType,
+  VARCHAR,
 } from "../types.ts";
 import { typeOfFirst } from "./entry.ts";
 
@@ -36,3 +37,4 @@ export const ANY_VALUE: Aggregator = aggregator("any_value", typeOfFirst, { merg
 export const GROUPING: Aggregator = aggregator("grouping", BIGINT);
 export const ROW_NUMBER: Aggregator = aggregator("row_number", BIGINT);
 export const ARRAY_AGG: Aggregator = aggregator("list", (value) => arrayOf(value.type));
+export const STRING_AGG: Aggregator = aggregator("string_agg", VARCHAR);

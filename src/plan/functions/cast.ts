@@ -32,6 +32,8 @@ export const NARROW: Primitive = { ...WIDEN, fails: "on overflow" };
 const TRY_CAST = primitive("try_cast", typeOfFirst, "TRY_CAST($0 AS $T)", { cost: 7 });
 const TRUNCATE = primitive("truncate", BIGINT, "TRY_CAST(trunc($0) AS $T)");
 const AS_TEXT = primitive("text", VARCHAR, "CAST($0 AS VARCHAR)", { cost: 10 });
+/** The engine writes a DECIMAL that has no whole digits as `.5`. */
+const FRACTION_AS_TEXT = primitive("text", VARCHAR, "replace($0::VARCHAR, '.', '0.')", { cost: 30 });
 export const JSON_TEXT: Primitive = primitive("json_text", VARCHAR, "CAST(to_json($0) AS VARCHAR)", { cost: 30 });
 /** JSON would show a FLOAT with the digits of the DOUBLE that it widens to. */
 const SHORTEST_FLOATS = primitive("shortest", arrayOf(DOUBLE), "CAST(CAST($0 AS VARCHAR[]) AS $T)", { cost: 30 });
@@ -172,6 +174,8 @@ function toText(value: Expr, zone: Zone): Expr {
       return call(FLOATING_TO_TEXT, value);
     case "timestamp":
       return call(STRFTIME, toLocal(value, zone), text("%Y-%m-%d %H:%M:%S"));
+    case "decimal":
+      return call(value.type.precision === value.type.scale ? FRACTION_AS_TEXT : AS_TEXT, value);
     case "multi":
       return call(MULTI_TO_TEXT, value);
     case "array":

@@ -23,10 +23,19 @@ import {
 } from "../types.ts";
 import { cast, convert, holdsEvery, NARROW } from "./cast.ts";
 
-export function commonTypeOf(types: Iterable<SqlType>): SqlType {
+/** The conversions in which dialects differ. */
+export interface TypeRules {
+  cast(value: Expr, to: SqlType, zone: Zone): Expr;
+  commonType(a: SqlType, b: SqlType): SqlType | undefined;
+  toNumber(value: Expr): Expr;
+}
+
+export const standardRules: TypeRules = { cast, commonType, toNumber };
+
+export function commonTypeOf(types: Iterable<SqlType>, rules = standardRules): SqlType {
   let result = NULL;
   for (const type of types) {
-    const common = commonType(result, type);
+    const common = rules.commonType(result, type);
     if (!common) throw invalidInput(`${typeName(result)} and ${typeName(type)} have no common type`);
     result = common;
   }
@@ -34,23 +43,30 @@ export function commonTypeOf(types: Iterable<SqlType>): SqlType {
 }
 
 /** As `cast`, to a common type: a DECIMAL that the widest one cannot hold is an overflow, and not NULL. */
-export function widen(value: Expr, to: SqlType, zone: Zone): Expr {
+export function widen(value: Expr, to: SqlType, zone: Zone, rules = standardRules): Expr {
+  const converted = rules.cast(value, to, zone);
+  const isKnownToFit = converted.kind === "literal" && (converted.value !== null || isLiteral(value, null));
   const mayOverflow = to.kind === "decimal" && isNumeric(value.type) && !holdsEvery(to, value.type);
-  return mayOverflow && !isLiteral(value, null) ? callWith(NARROW, [value], to) : cast(value, to, zone);
+  return mayOverflow && !isKnownToFit ? callWith(NARROW, [value], to) : converted;
 }
 
 /** Converts values to their common type. */
-export function unify(values: readonly Expr[], zone: Zone): Expr[] {
+export function unify(values: readonly Expr[], zone: Zone, rules = standardRules): Expr[] {
   const exact = keepDecimalsExact(values);
-  const type = commonTypeOf(exact.map((value) => value.type));
-  return exact.map((value) => widen(value, type, zone));
+  const type = commonTypeOf(
+    exact.map((value) => value.type),
+    rules,
+  );
+  return exact.map((value) => widen(value, type, zone, rules));
 }
 
 /** Beside a stored DECIMAL, a constant such as 0.05 is the DECIMAL that was written, not the double nearest to it. */
-function keepDecimalsExact(values: readonly Expr[]): readonly Expr[] {
+function keepDecimalsExact(values: readonly Expr[], readsText = false): readonly Expr[] {
   if (!values.some((value) => value.type.kind === "decimal")) return values;
   return values.map((value) => {
-    if (value.kind !== "literal" || !isNumeric(value.type)) return value;
+    if (value.kind !== "literal" || !(isNumeric(value.type) || (readsText && value.type.kind === "varchar")))
+      return value;
+    if (value.type.kind === "decimal") return value;
     // Fifteen digits undo the error that folding 0.06 - 0.01 in doubles leaves.
     const written = String(typeof value.value === "number" ? Number(value.value.toPrecision(15)) : value.value);
     const [, whole, fraction = ""] = /^-?(\d+)(?:\.(\d+))?$/.exec(written) ?? [];
@@ -77,12 +93,12 @@ export function alignNumbers(a: Expr, b: Expr): [Expr, Expr] {
 }
 
 /** Converts values that are to be compared. Unlike in `unify`, text gives way to the type that it meets. */
-export function comparable(values: readonly Expr[], zone: Zone): Expr[] {
+export function comparable(values: readonly Expr[], zone: Zone, rules = standardRules): Expr[] {
   if (values.every(({ type }) => type === values[0]?.type)) return [...values];
-  const exact = keepDecimalsExact(values);
-  const type = comparisonType(exact);
+  const exact = keepDecimalsExact(values, true);
+  const type = comparisonType(exact, rules);
   return exact.map((value) => {
-    const converted = widen(value, type, zone);
+    const converted = widen(value, type, zone, rules);
     if (isTime(type) && isLiteral(converted, null) && value.kind === "literal" && value.value !== null) {
       throw invalidInput(`'${value.value}' is not a time; write it as in '2024-01-31' or '2024-01-31 09:30:00'`);
     }
@@ -90,7 +106,7 @@ export function comparable(values: readonly Expr[], zone: Zone): Expr[] {
   });
 }
 
-function comparisonType(values: readonly Expr[]): SqlType {
+function comparisonType(values: readonly Expr[], rules: TypeRules): SqlType {
   const typed = values.filter(({ type }) => type.kind !== "null" && type.kind !== "varchar");
   const texts = values.filter(({ type }) => type.kind === "varchar");
   if (typed.length === 0) return commonTypeOf(values.map(({ type }) => type));
@@ -102,9 +118,13 @@ function comparisonType(values: readonly Expr[]): SqlType {
   // The FLOAT nearest to 0.1 is not the DOUBLE nearest to it, so a constant takes the column's precision.
   const variables = values.filter((value) => value.kind !== "literal");
   if (variables.length > 0 && variables.every(({ type }) => type.kind === "float")) return FLOAT;
-  const type = commonTypeOf(typed.map((value) => value.type));
+  const type = commonTypeOf(
+    typed.map((value) => value.type),
+    rules,
+  );
   if (texts.length === 0 || !isNumeric(type)) return type;
-  const isWhole = (value: Expr): boolean => value.kind === "literal" && /^-?\d{1,18}$/.test(String(value.value));
+  const whole = type.kind === "largeint" ? /^-?\d{1,39}$/ : /^-?\d{1,18}$/;
+  const isWhole = (value: Expr): boolean => value.kind === "literal" && whole.test(String(value.value));
   if (isInteger(type) && texts.every(isWhole)) return type;
   // Doubles would take neighbouring 64-bit ids for equal.
   const fitsDouble = (value: Expr): boolean => value.kind === "literal" && Math.abs(Number(value.value)) < 2 ** 53;

@@ -5,6 +5,7 @@ import type { Aggregator } from "../plan.ts";
 import type { Relation } from "../relation.ts";
 import type { Zone } from "../time.ts";
 import type { SqlType } from "../types.ts";
+import type { TypeRules } from "./coerce.ts";
 
 /**
  * What an argument is converted to before `bind` sees it. `number` keeps a numeric type as it is; `value` is anything
@@ -17,7 +18,14 @@ export type ParameterKind =
 export type Parameter = `${string}: ${"" | "const "}${ParameterKind}`;
 
 export interface CallContext {
+  /** The zone in which times are read and written. */
   readonly zone: Zone;
+  readonly rules: TypeRules;
+  readonly session: {
+    readonly zone: Zone;
+    readonly database?: string | null;
+    variable(name: string): Expr | undefined;
+  };
   /** The same for the whole statement, in milliseconds. */
   readonly now: number;
   /** The call says DISTINCT. */

@@ -1,12 +1,10 @@
 // Operators, and the functions that choose between values.
 import { invalidInput, present } from "../../base/errors.ts";
 import { call, callWith, type Expr, FALSE, isLiteral, nullOf, type Primitive, TRUE, text } from "../expr.ts";
-import type { Zone } from "../time.ts";
 import { BOOLEAN, VARCHAR } from "../types.ts";
 import { ADD, divide, MULTIPLY, NEGATE, remainder, SUBTRACT } from "./arithmetic.ts";
-import { cast } from "./cast.ts";
 import { alignNumbers, comparable, unify } from "./coerce.ts";
-import { type FunctionEntry, placeholders, primitive, textOf, typeOfFirst } from "./entry.ts";
+import { type CallContext, type FunctionEntry, placeholders, primitive, textOf, typeOfFirst } from "./entry.ts";
 import * as logic from "./logic.ts";
 
 /** The engine nests a chain of `||`, so a long one is written as a balanced tree. */
@@ -24,11 +22,17 @@ export const CONCAT: Primitive = primitive("concat", VARCHAR, ({ args }) => join
 export const LIKE: Primitive = primitive("like", BOOLEAN, "($0 LIKE $1)", { cost: 10 });
 const LIKE_ESCAPED = primitive("like", BOOLEAN, "($0 LIKE $1 ESCAPE $2)", { cost: 15, fails: "sometimes" });
 
-export function compare(operator: Primitive, a: Expr, b: Expr, zone: Zone): Expr {
-  return callWith(operator, comparable([a, b], zone));
+export function like(value: Expr, pattern: Expr, escapeCharacter: string | undefined): Expr {
+  if (escapeCharacter === undefined) return call(LIKE, value, pattern);
+  if (Buffer.byteLength(escapeCharacter) !== 1) throw invalidInput("ESCAPE takes one ASCII character");
+  return call(LIKE_ESCAPED, value, pattern, text(escapeCharacter));
 }
 
-function arithmetic(names: string, doc: string, apply: (a: Expr, b: Expr) => Expr): FunctionEntry {
+function compare(operator: Primitive, a: Expr, b: Expr, { zone, rules }: CallContext): Expr {
+  return callWith(operator, comparable([a, b], zone, rules));
+}
+
+export function arithmetic(names: string, doc: string, apply: (a: Expr, b: Expr) => Expr): FunctionEntry {
   return { names, params: ["a: number", "b: number"], doc, bind: (_, a, b) => apply(...alignNumbers(a, b)) };
 }
 
@@ -38,15 +42,17 @@ function extreme(names: "GREATEST" | "LEAST"): FunctionEntry {
     names,
     params: ["first: value", "...more: value"],
     doc: `The ${fn.name} value, skipping NULLs. If any is text, all compare as text.`,
-    bind: ({ zone }, ...values) => callWith(fn, unify(values, zone)),
+    bind: ({ zone, rules }, ...values) => callWith(fn, unify(values, zone, rules)),
   };
 }
 
-function bindCase(args: readonly Expr[], zone: Zone): Expr {
+export function bindCase(args: readonly Expr[], { zone, rules }: CallContext): Expr {
   const isCondition = (index: number): boolean => index % 2 === 0 && index < args.length - 1;
   const given = args.filter((_, index) => !isCondition(index));
-  const results = unify(given, zone);
-  const arms = args.map((arg, index) => (isCondition(index) ? cast(arg, BOOLEAN, zone) : present(results[index >> 1])));
+  const results = unify(given, zone, rules);
+  const arms = args.map((arg, index) =>
+    isCondition(index) ? rules.cast(arg, BOOLEAN, zone) : present(results[index >> 1]),
+  );
   return callWith(logic.CASE, arms);
 }
 
@@ -72,38 +78,34 @@ export const operators: readonly FunctionEntry[] = [
       names: operator.name,
       params: ["a: value", "b: value"],
       doc: "Comparison. Text that meets a number or a time is read as one.",
-      bind: ({ zone }, a, b) => compare(operator, a, b, zone),
+      bind: (context, a, b) => compare(operator, a, b, context),
     }),
   ),
   {
     names: "IS NOT DISTINCT FROM",
     params: ["a: value", "b: value"],
     doc: "Equality under which NULL equals NULL.",
-    bind: ({ zone }, a, b) => (isLiteral(b, null) ? logic.isNull(a) : compare(logic.SAME, a, b, zone)),
+    bind: (context, a, b) => (isLiteral(b, null) ? logic.isNull(a) : compare(logic.SAME, a, b, context)),
   },
   {
     names: "BETWEEN",
     params: ["value: value", "low: value", "high: value"],
     doc: "Whether `value` is from `low` to `high`, both included.",
-    bind: ({ zone }, value, low, high) =>
-      logic.and([compare(logic.AT_LEAST, value, low, zone), compare(logic.AT_MOST, value, high, zone)]),
+    bind: (context, value, low, high) =>
+      logic.and([compare(logic.AT_LEAST, value, low, context), compare(logic.AT_MOST, value, high, context)]),
   },
   {
     names: "IN",
     params: ["value: value", "...list: value"],
     doc: "Whether `value` equals an item of the list.",
-    bindList: ({ zone }, values) => callWith(values.length === 2 ? logic.EQUAL : logic.IN, comparable(values, zone)),
+    bindList: ({ zone, rules }, values) =>
+      callWith(values.length === 2 ? logic.EQUAL : logic.IN, comparable(values, zone, rules)),
   },
   {
     names: "LIKE",
     params: ["value: text", "pattern: text", "escape?: const text"],
     doc: "Matches a pattern in which `%` is any text and `_` any one character.",
-    bind(_, value, pattern, escapeCharacter?: Expr) {
-      const character = textOf(escapeCharacter);
-      if (character === undefined) return call(LIKE, value, pattern);
-      if (Buffer.byteLength(character) !== 1) throw invalidInput("ESCAPE takes one ASCII character");
-      return call(LIKE_ESCAPED, value, pattern, text(character));
-    },
+    bind: (_, value, pattern, escapeCharacter?: Expr) => like(value, pattern, textOf(escapeCharacter)),
   },
   { names: "AND", params: ["...terms: boolean"], doc: "Conjunction.", bindList: (_, terms) => logic.and(terms) },
   { names: "OR", params: ["...terms: boolean"], doc: "Disjunction.", bindList: (_, terms) => logic.or(terms) },
@@ -121,19 +123,19 @@ export const operators: readonly FunctionEntry[] = [
     names: "CASE",
     params: ["...arms: any"],
     doc: "The result of the first true condition, else the ELSE value, else NULL.",
-    bind: ({ zone }, ...args) => bindCase(args, zone),
+    bind: (context, ...args) => bindCase(args, context),
   },
   {
     names: "COALESCE, NVL",
     params: ["first: any", "...more: any"],
     doc: "The first value that is not NULL.",
-    bind: ({ zone }, ...values) => callWith(logic.COALESCE, unify(values, zone)),
+    bind: ({ zone, rules }, ...values) => callWith(logic.COALESCE, unify(values, zone, rules)),
   },
   {
     names: "NULLIF",
     params: ["a: value", "b: value"],
     doc: "NULL if `a` equals `b`, else `a`.",
-    bind: ({ zone }, a, b) => logic.when(compare(logic.EQUAL, a, b, zone), nullOf(a.type), a),
+    bind: (context, a, b) => logic.when(compare(logic.EQUAL, a, b, context), nullOf(a.type), a),
   },
   extreme("GREATEST"),
   extreme("LEAST"),

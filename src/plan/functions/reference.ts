@@ -1,6 +1,6 @@
 // The text of docs/functions.md.
 import type { FunctionEntry } from "./entry.ts";
-import { functionFamilies } from "./table.ts";
+import { functionFamilies, mysqlFamilies, mysqlSynonyms } from "./table.ts";
 
 const introduction = `# Functions
 
@@ -21,10 +21,26 @@ function row({ names, params, doc }: FunctionEntry): string {
   return `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |\n`;
 }
 
-export function functionReference(): string {
-  const sections = Object.entries(functionFamilies).map(
+function sections(families: typeof functionFamilies, heading: string): string[] {
+  return Object.entries(families).map(
     ([family, entries]) =>
-      `## ${family}\n\n| Name | Parameters | Result |\n| --- | --- | --- |\n${entries.map(row).join("")}`,
+      `${heading} ${family}\n\n| Name | Parameters | Result |\n| --- | --- | --- |\n${entries.map(row).join("")}`,
   );
-  return [introduction, ...sections].join("\n");
+}
+
+const mysqlIntroduction = `## In the MySQL dialect
+
+These add to the functions above, or take their place. [starrocks.md](starrocks.md) has the rest of the dialect.
+\`DATE_ADD(time, INTERVAL n unit)\`, DATE_SUB, ADDDATE and SUBDATE are \`+\` and \`-\`; a bare number counts days.
+
+| Name | The same as |
+| --- | --- |
+${Object.entries(mysqlSynonyms)
+  .map(([name, other]) => `| \`${name}\` | \`${other}\` |\n`)
+  .join("")}`;
+
+export function functionReference(): string {
+  return [introduction, ...sections(functionFamilies, "##"), mysqlIntroduction, ...sections(mysqlFamilies, "###")].join(
+    "\n",
+  );
 }

@@ -43,7 +43,7 @@ export function regexOf(constant: Expr): { pattern: Expr; groups: number } {
   return { pattern: text(pattern), groups };
 }
 
-function checkGroup(group: number, groups: number): void {
+export function checkGroup(group: number, groups: number): void {
   if (group < 0 || group > groups) throw invalidInput(`The regular expression has no group ${group}`);
 }
 

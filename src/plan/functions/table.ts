@@ -1,10 +1,15 @@
 // The function table: everything that SQL can call, by family. docs/functions.md is generated from it.
 
+import { present } from "../../base/errors.ts";
 import { addressFunctions } from "./addresses.ts";
 import { aggregateFunctions } from "./aggregate-functions.ts";
 import { arrayFunctions } from "./array-functions.ts";
 import type { FunctionEntry } from "./entry.ts";
 import { formatFunctions } from "./format.ts";
+import { mysqlChoices } from "./mysql/choice.ts";
+import { mysqlNumbers } from "./mysql/numbers.ts";
+import { mysqlText } from "./mysql/text.ts";
+import { mysqlTime } from "./mysql/time.ts";
 import { numericFunctions } from "./numeric.ts";
 import { operators } from "./operators.ts";
 import { regexFunctions } from "./regex.ts";
@@ -23,8 +28,41 @@ export const functionFamilies: Readonly<Record<string, readonly FunctionEntry[]>
   "Window functions": windowFunctions,
 };
 
-export const functionsByName: ReadonlyMap<string, FunctionEntry> = new Map(
-  Object.values(functionFamilies)
+/** These add to the table in the MySQL dialect, or take the place of its entry. */
+export const mysqlFamilies: Readonly<Record<string, readonly FunctionEntry[]>> = {
+  "Choice, and the connection": mysqlChoices,
+  Numbers: mysqlNumbers,
+  Text: mysqlText,
+  Time: mysqlTime,
+};
+
+/** MySQL's names for entries that are there under another. */
+export const mysqlSynonyms: Readonly<Record<string, string>> = {
+  BIT_SHIFT_LEFT: "BITWISE_SHIFT_LEFT",
+  BIT_SHIFT_RIGHT: "BITWISE_SHIFT_RIGHT",
+  CARDINALITY: "ARRAY_LENGTH",
+  IFNULL: "COALESCE",
+  ISNULL: "IS NULL",
+  LCASE: "LOWER",
+  LOCATE: "POSITION",
+  MULTI_DISTINCT_COUNT: "APPROX_COUNT_DISTINCT",
+  NDV: "APPROX_COUNT_DISTINCT",
+  STD: "STDDEV_POP",
+  STDDEV: "STDDEV_POP",
+  UCASE: "UPPER",
+  VARIANCE: "VAR_POP",
+};
+
+function byName(families: typeof functionFamilies): (readonly [string, FunctionEntry])[] {
+  return Object.values(families)
     .flat()
-    .flatMap((entry) => entry.names.split(", ").map((name) => [name, entry] as const)),
-);
+    .flatMap((entry) => entry.names.split(", ").map((name) => [name, entry] as const));
+}
+
+export const functionsByName: ReadonlyMap<string, FunctionEntry> = new Map(byName(functionFamilies));
+
+export const mysqlFunctionsByName: ReadonlyMap<string, FunctionEntry> = new Map([
+  ...functionsByName,
+  ...byName(mysqlFamilies),
+  ...Object.entries(mysqlSynonyms).map(([name, other]) => [name, present(functionsByName.get(other))] as const),
+]);

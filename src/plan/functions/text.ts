@@ -6,7 +6,7 @@ import { type FunctionEntry, numberOf, oneLine, primitive, scalar, textOf } from
 import { coalesce, equal } from "./logic.ts";
 
 /** The engine refuses a position or a length beyond this. */
-const LONGEST = 2 ** 31 - 1;
+export const LONGEST: number = 2 ** 31 - 1;
 
 function substring({ args: [, start, length] }: Call): string {
   const isPlain = (arg: Expr | undefined): boolean => (numberOf(arg) ?? 0) >= 1 && (numberOf(arg) ?? 0) <= LONGEST;

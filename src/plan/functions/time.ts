@@ -1,5 +1,5 @@
 import { invalidInput, unsupported } from "../../base/errors.ts";
-import { call, callWith, type Expr, instant, integer, isLiteral, nullOf, text } from "../expr.ts";
+import { call, callWith, type Expr, instant, integer, isLiteral, nullOf, type Primitive, text } from "../expr.ts";
 import { fixedMicros, type Period, parseInterval, parsePeriod, parseZone, periodOfUnit, type Zone } from "../time.ts";
 import { BIGINT, DATE, TIMESTAMP, VARCHAR } from "../types.ts";
 import { divide } from "./arithmetic.ts";
@@ -46,13 +46,15 @@ const MONTHS_BETWEEN = primitive("months_between", BIGINT, "date_sub('month', $0
   bounds: { min: -24 * YEARS, max: 24 * YEARS },
 });
 // The engine reads a few words, such as "infinity", as the year 1900 under any pattern.
-const STRPTIME = primitive(
-  "strptime",
-  TIMESTAMP,
-  oneLine(`CASE WHEN $0 < ':' AND $0 >= '0' OR NOT regexp_matches($0, '(?i)infinity|epoch')
-    THEN date_trunc('millisecond', make_timestamp(epoch_us(try_strptime($0, $1)))) END`),
-  { cost: 30 },
-);
+export const strptime = (precision: string): Primitive =>
+  primitive(
+    "strptime",
+    TIMESTAMP,
+    oneLine(`CASE WHEN $0 < ':' AND $0 >= '0' OR NOT regexp_matches($0, '(?i)infinity|epoch')
+    THEN date_trunc('${precision}', make_timestamp(epoch_us(try_strptime($0, $1)))) END`),
+    { cost: 30 },
+  );
+const STRPTIME = strptime("millisecond");
 const SPELL_OUT_UTC = primitive("spell_out_utc", VARCHAR, "if(suffix($0, 'Z'), left($0, -1) || '+00', $0)", {
   cost: 5,
 });

@@ -27,7 +27,7 @@ function neighbour(names: "LAG" | "LEAD"): FunctionEntry {
     params: ["value: any", "rows?: const integer", "missing?: any"],
     doc: `The value some rows ${names === "LAG" ? "before" : "after"} this one; 1 unless given.`,
     bind(context, value, rows = integer(1), missing?: Expr) {
-      const [found = value, ...fallback] = missing ? unify([value, missing], context.zone) : [];
+      const [found = value, ...fallback] = missing ? unify([value, missing], context.zone, context.rules) : [];
       return context.aggregate(fn, found, rows, ...fallback);
     },
   };

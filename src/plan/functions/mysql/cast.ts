@@ -1,5 +1,5 @@
 // Where StarRocks converts otherwise than Druid. Times are readings of a wall clock, so no zone comes into it.
-import { call, callWith, type Expr, isLiteral, type Literal, literal, nullOf, text } from "../../expr.ts";
+import { call, type Expr, isLiteral, type Literal, literal, nullOf, text } from "../../expr.ts";
 import {
   BIGINT,
   BOOLEAN,
@@ -15,7 +15,7 @@ import {
   VARCHAR,
 } from "../../types.ts";
 import { convert } from "../cast.ts";
-import { oneLine, primitive } from "../entry.ts";
+import { oneLine, primitive, typeOfFirst } from "../entry.ts";
 import {
   DATE_TO_NUMBER,
   DATETIME_TO_NUMBER,
@@ -40,7 +40,7 @@ const TRIMMED = primitive("trim", VARCHAR, "trim($0, ' ')", {
 });
 const LOWERED = primitive("lower", VARCHAR, "lower(trim($0, ' '))", { cost: 15 });
 /** A value, and the least and the greatest that are kept. */
-const WITHIN = primitive("within", BIGINT, "CASE WHEN $0 BETWEEN $1 AND $2 THEN $0 END", {
+const WITHIN = primitive("within", typeOfFirst, "CASE WHEN $0 BETWEEN $1 AND $2 THEN $0 END", {
   fold: (value: bigint, least: bigint, most: bigint) => (value >= least && value <= most ? value : null),
 });
 
@@ -66,7 +66,12 @@ export function mysqlCast(value: Expr, to: SqlType): Expr {
 /** NULL unless the BIGINT fits a signed integer of so many bits. */
 export function withinBits(value: Expr, bits: number): Expr {
   const bound = 2n ** BigInt(bits - 1);
-  return callWith(WITHIN, [value, literal(-bound, BIGINT), literal(bound - 1n, BIGINT)]);
+  return within(value, -bound, bound - 1n);
+}
+
+/** NULL unless an integer or a time is in this range. */
+export function within(value: Expr, least: bigint, most: bigint): Expr {
+  return call(WITHIN, value, literal(least, value.type), literal(most, value.type));
 }
 
 const truthValues = new Map([

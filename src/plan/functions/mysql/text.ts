@@ -1,0 +1,179 @@
+import { call, callWith, type Expr } from "../../expr.ts";
+import { arrayOf, BIGINT, BOOLEAN, VARCHAR } from "../../types.ts";
+import { STRING_AGG } from "../aggregates.ts";
+import { type FunctionEntry, numberOf, oneLine, type Parameter, primitive, scalar, textOf } from "../entry.ts";
+import { CONCAT, like } from "../operators.ts";
+import { checkGroup, regexOf } from "../regex.ts";
+import { LONGEST } from "../text.ts";
+
+const clamped = (place: string): string => `least(greatest(${place}, 0), ${LONGEST})`;
+/** `least` and `greatest` skip a NULL. */
+const ifGiven = (place: string, result: string): string => `CASE WHEN ${place} IS NOT NULL THEN ${result} END`;
+
+function toText(names: string, params: Parameter[], duckdb: string, doc: string): FunctionEntry {
+  return scalar({ names, params, returns: VARCHAR, duckdb, cost: 20, doc });
+}
+
+function toInteger(names: string, params: Parameter[], duckdb: string, doc: string): FunctionEntry {
+  return scalar({ names, params, returns: BIGINT, duckdb: `CAST(${duckdb} AS BIGINT)`, cost: 5, doc });
+}
+
+function affix(names: string, duckdb: string): FunctionEntry {
+  const doc = `Whether \`part\` is a ${duckdb} of \`value\`.`;
+  return scalar({
+    names,
+    params: ["value: text", "part: text"],
+    returns: BOOLEAN,
+    duckdb: `${duckdb}($*)`,
+    cost: 5,
+    doc,
+  });
+}
+
+function padding(names: "LPAD" | "RPAD"): FunctionEntry {
+  return scalar({
+    names,
+    params: ["value: text", "length: integer", "fill?: text"],
+    returns: VARCHAR,
+    duckdb({ args }) {
+      const fill = args.length > 2 ? "$2" : "' '";
+      return `CASE WHEN $1 >= 0 THEN if(${fill} = '', left($0, $1), ${names}($0, $1::INTEGER, ${fill})) END`;
+    },
+    fails: "sometimes",
+    cost: 15,
+    doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it. NULL if that is negative.`,
+  });
+}
+
+const MATCHES = primitive("regexp", BOOLEAN, "regexp_matches($*)", { cost: 50, fails: "sometimes" });
+const EXTRACT = primitive("regexp_extract", VARCHAR, "regexp_extract($0, $1, $2::INTEGER)", { cost: 100 });
+const REPLACE = primitive("regexp_replace", VARCHAR, "regexp_replace($*, 'g')", { cost: 100, fails: "sometimes" });
+
+export const mysqlText: readonly FunctionEntry[] = [
+  toInteger("LENGTH, OCTET_LENGTH", ["value: text"], "strlen($0)", "Length in bytes."),
+  toInteger("CHAR_LENGTH, CHARACTER_LENGTH", ["value: text"], "length($0)", "Length in characters."),
+  toInteger("ASCII", ["value: text"], "('0x0' || left(hex($0), 2))", "The first byte, or 0."),
+  toInteger("INSTR", ["haystack: text", "needle: text"], "strpos($*)", "Where `needle` first stands, from 1; else 0."),
+  toInteger("STRCMP", ["a: text", "b: text"], "($0 > $1)::INTEGER - ($0 < $1)::INTEGER", "-1, 0 or 1."),
+  toInteger(
+    "FIND_IN_SET",
+    ["item: text", "list: text"],
+    ifGiven("$0 || $1", "COALESCE(list_position(string_split($1, ','), $0), 0)"),
+    "The place of `item` in a list with commas, from 1; else 0.",
+  ),
+  scalar({
+    names: "SUBSTRING, SUBSTR, MID",
+    params: ["value: text", "start: integer", "length?: integer"],
+    returns: VARCHAR,
+    duckdb({ args }) {
+      const rest = "if($1 = 0 OR $1 NOT BETWEEN -length($0) AND length($0), left($0, 0), substring($0, $1))";
+      return args.length > 2 ? ifGiven("$2", `left(${rest}, ${clamped("$2")})`) : rest;
+    },
+    cost: 15,
+    doc: "The part from `start`, which counts from 1, or from the end if negative. Empty if that is outside the text.",
+  }),
+  toText(
+    "LEFT, STRLEFT",
+    ["value: text", "length: integer"],
+    ifGiven("$1", `left($0, ${clamped("$1")})`),
+    "The first characters.",
+  ),
+  toText(
+    "RIGHT, STRRIGHT",
+    ["value: text", "length: integer"],
+    ifGiven("$1", `right($0, ${clamped("$1")})`),
+    "The last characters.",
+  ),
+  toText(
+    "SUBSTRING_INDEX",
+    ["value: text", "separator: text", "count: integer"],
+    oneLine(`CASE WHEN $0 || $1 IS NOT NULL AND $2 IS NOT NULL THEN if($2 = 0 OR $1 = '', '', array_to_string(if($2 > 0,
+      string_split($0, $1)[:least($2, ${LONGEST})], string_split($0, $1)[greatest($2, -${LONGEST}):]), $1)) END`),
+    "What stands before the `count`th separator, or after it if `count` is negative and so counts from the end.",
+  ),
+  toText(
+    "SPLIT_PART",
+    ["value: text", "separator: text", "place: integer"],
+    ifGiven("$0 || $1 || $2", `COALESCE(string_split($0, $1)[least(greatest($2, -${LONGEST}), ${LONGEST})], '')`),
+    "The part at `place`, which counts from 1, or from the end if negative. Empty if there is none.",
+  ),
+  toText("MD5", ["value: text"], "md5($0)", "The MD5 digest, in hexadecimal."),
+  scalar({
+    names: "SPLIT",
+    params: ["value: text", "separator: text"],
+    returns: arrayOf(VARCHAR),
+    duckdb: ifGiven("$1", "string_split($*)"),
+    cost: 40,
+    doc: "The parts between separators.",
+  }),
+  scalar({
+    names: "CONCAT_WS",
+    params: ["separator: text", "first: text", "...more: text"],
+    returns: VARCHAR,
+    duckdb: "concat_ws($*)",
+    seesNulls: true,
+    cost: 15,
+    doc: "Joins the values that are not NULL, with `separator` between them.",
+  }),
+  scalar({
+    names: "REPEAT",
+    params: ["value: text", "times: integer"],
+    returns: VARCHAR,
+    duckdb: "repeat($*)",
+    fails: "sometimes",
+    cost: 15,
+    doc: "The text `times` times over.",
+  }),
+  scalar({
+    names: "SPACE",
+    params: ["count: integer"],
+    returns: VARCHAR,
+    duckdb: "repeat(' ', $0)",
+    fails: "sometimes",
+    cost: 15,
+    doc: "So many spaces.",
+  }),
+  padding("LPAD"),
+  padding("RPAD"),
+  affix("STARTS_WITH", "prefix"),
+  affix("ENDS_WITH", "suffix"),
+  {
+    names: "LIKE",
+    params: ["value: text", "pattern: text", "escape?: const text"],
+    doc: "As in Druid's dialect, but a backslash escapes unless ESCAPE names another character.",
+    bind(_, value, pattern, given?: Expr) {
+      const isPlain = textOf(pattern)?.includes("\\") === false;
+      return like(value, pattern, textOf(given) ?? (isPlain ? undefined : "\\"));
+    },
+  },
+  {
+    names: "REGEXP",
+    params: ["value: text", "pattern: text"],
+    doc: "Whether the pattern matches anywhere. Written `value REGEXP pattern`, or with RLIKE.",
+    bind: (_, value, pattern) => call(MATCHES, value, regexOf(pattern).pattern),
+  },
+  {
+    names: "REGEXP_EXTRACT",
+    params: ["value: text", "pattern: const text", "group: const integer"],
+    doc: "A group of the first match. Empty without one.",
+    bind(_, value, regex, group) {
+      const { pattern, groups } = regexOf(regex);
+      checkGroup(numberOf(group) ?? 0, groups);
+      return call(EXTRACT, value, pattern, group);
+    },
+  },
+  {
+    names: "REGEXP_REPLACE",
+    params: ["value: text", "pattern: const text", "replacement: text"],
+    doc: "Replaces every match. `\\1` in the replacement is the first group.",
+    bind: (_, value, regex, replacement) => call(REPLACE, value, regexOf(regex).pattern, replacement),
+  },
+  {
+    names: "GROUP_CONCAT",
+    kind: "aggregate",
+    params: ["separator: const text", "first: text", "...more: text"],
+    doc: "Joins each row's values, and the rows. Written `GROUP_CONCAT(a, b [ORDER BY …] [SEPARATOR ','])`.",
+    bind: (context, separator, first, ...more) =>
+      context.aggregate(STRING_AGG, more.length > 0 ? callWith(CONCAT, [first, ...more]) : first, separator),
+  },
+];
