@@ -16,6 +16,7 @@ import { type Arriving, dependsOnOldRows, mergedByKey, placesOfKeys } from "./ke
 import type { ObjectStore } from "./object-store.ts";
 import { type Places, readFiles } from "./read-segments.ts";
 import { locatedRelation } from "./relation.ts";
+import { type FieldStatistics, statisticsOfConstant } from "./statistics/gather.ts";
 import type { Table } from "./table.ts";
 import { fieldsFor, NO_REMOVAL, type SegmentWriter } from "./write-segments.ts";
 import type { Writes } from "./writes.ts";
@@ -80,7 +81,12 @@ export class Edits {
           }
           if (old) removal = await this.writer.writeDeletes(session, segments, placesOfKeys(this.store, old, arriving));
         }
-        added = await this.writer.adopt(session, files, fields);
+        added = await this.writer.adopt(
+          session,
+          files,
+          fields,
+          files[0] === staged ? constantStatistics(plan, fields) : undefined,
+        );
         session.signal?.throwIfAborted();
         if (staged || replaces === "all") this.writes.commit([{ before, after, added, ...removal }]);
         return { rows: staged?.rows ?? 0, tally: sum };
@@ -90,6 +96,13 @@ export class Edits {
       }
     });
   }
+}
+
+/** Reading one row back would cost as much as writing it. */
+function constantStatistics(plan: Plan, fields: readonly NamedColumn[]): FieldStatistics[] | undefined {
+  if (plan.kind !== "values" || plan.rows.length !== 1) return undefined;
+  const cells = fields.map(({ column }) => plan.rows[0]?.[plan.columns.indexOf(column)]);
+  return cells.every((cell) => cell?.kind === "literal") ? cells.map(statisticsOfConstant) : undefined;
 }
 
 function read({ path }: ParquetFile, fields: readonly NamedColumn[]): Plan {

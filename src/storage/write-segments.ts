@@ -14,7 +14,7 @@ import { outputOf } from "../plan/traverse.ts";
 import type { Change, NewSegment } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { type Places, POSITION_FIELD, readFiles } from "./read-segments.ts";
-import { gatherStatistics } from "./statistics/gather.ts";
+import { type FieldStatistics, gatherStatistics } from "./statistics/gather.ts";
 import { type DeleteFile, type Field, liveRows, type Segment, type SegmentFile } from "./table.ts";
 
 export interface Rows {
@@ -72,13 +72,18 @@ export class SegmentWriter {
     });
   }
 
-  /** Makes segments of finished files. */
-  async adopt(session: Session, files: readonly ParquetFile[], fields: readonly SegmentField[]): Promise<NewSegment[]> {
+  /** Makes segments of finished files. `known` spares reading a single file again for its statistics. */
+  async adopt(
+    session: Session,
+    files: readonly ParquetFile[],
+    fields: readonly SegmentField[],
+    known?: readonly FieldStatistics[],
+  ): Promise<NewSegment[]> {
     if (files.length === 0) return [];
     const paths = files.map((file) => file.path);
     const shapes = fields.map(({ name, column }) => ({ name, type: column.type }));
     const totalRows = sumOf(files, (file) => file.rows);
-    const statistics = await gatherStatistics(session, paths, shapes, totalRows);
+    const statistics = known ? [known] : await gatherStatistics(session, paths, shapes, totalRows);
     const keys = await this.store.adopt(paths);
     return files.map(({ rows, bytes }, place): NewSegment => {
       const stored: Field[] = [];

@@ -17,7 +17,7 @@ import { WIDEN } from "../../plan/functions/cast.ts";
 import { primitive } from "../../plan/functions/entry.ts";
 import { COALESCE } from "../../plan/functions/logic.ts";
 import { CONCAT } from "../../plan/functions/operators.ts";
-import { type Branch, computed, type Plan, project } from "../../plan/plan.ts";
+import { type Branch, computed, kept, type Plan, project } from "../../plan/plan.ts";
 import { DATE, isTime, TIMESTAMP, typeName, VARCHAR } from "../../plan/types.ts";
 import { jsonRows } from "../../sources/json-rows.ts";
 import type { Insert } from "../../sql/table-syntax.ts";
@@ -76,15 +76,17 @@ export function bindRows(
       }
       present(lanes.get(key)).cells[index] = ready ?? given;
     }
-    const value = values.length > 1 ? callWith(COALESCE, values) : (values[0] ?? nullOf(column.type));
-    const isReady = lanes.size === 1 && lanes.has(READY);
-    return {
-      lanes: [...lanes.values()],
-      item: computed(column.name, isReady ? value : required(value, column, place)),
-    };
+    const all = [...lanes.values()];
+    if (all.length === 0) all.push({ column: newColumn(column.name, column.type), cells: [] });
+    if (lanes.size === (lanes.has(READY) ? 1 : 0)) return { lanes: all, item: kept(present(all[0]).column) };
+    const value = values.length > 1 ? callWith(COALESCE, values) : present(values[0]);
+    return { lanes: all, item: computed(column.name, required(value, column, place)) };
   });
   const items = parts.map(({ item }) => item);
-  const input = project(planOf([number, ...parts.flatMap(({ lanes }) => lanes)], rows.length), items);
+  const lanes = parts.flatMap((part) => part.lanes);
+  const input = items.every(({ column, expr }) => column === expr)
+    ? planOf(lanes, rows.length)
+    : project(planOf([number, ...lanes], rows.length), items);
   return { input, columns: items.map(({ column }) => column) };
 }
 

@@ -4,6 +4,7 @@ import { fromParquet } from "../../engines/duckdb/parquet-types.ts";
 import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quoteName } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
+import type { Literal } from "../../plan/expr.ts";
 import { hasRanges, outward } from "../../plan/ranges.ts";
 import { parquetFields, type Range } from "../../plan/relation.ts";
 import { isNested, type SqlType } from "../../plan/types.ts";
@@ -85,6 +86,13 @@ export async function gatherStatistics(
     };
   }
   return statistics;
+}
+
+/** Of a field that holds one known value. It has no sketch, since only the engine hashes; a merge soon makes one. */
+export function statisticsOfConstant({ value, type }: Literal): FieldStatistics {
+  const nulls = value === null ? 1 : 0;
+  const range = hasRanges(type) && value !== null ? outward(Number(value), Number(value), type) : undefined;
+  return { nulls, distinct: 1 - nulls, range, common: [], sketch: "", sample: "" };
 }
 
 /** For a few rows, planning the summaries would take several times as long as the write, so the rows are fetched. */
