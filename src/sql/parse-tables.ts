@@ -30,6 +30,7 @@ const parsers: ReadonlyMap<string, (cursor: Cursor) => TableStatement> = new Map
 
 export function parseTableStatement(cursor: Cursor): TableStatement | undefined {
   cursor.refuse("REPLACE", "INTO");
+  for (const verb of ["INSERT", "UPDATE", "DELETE"]) cursor.refuse("EXPLAIN", verb);
   const parser = parsers.get(cursor.peek().key);
   if (parser) cursor.next();
   return parser?.(cursor);

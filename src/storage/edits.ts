@@ -12,7 +12,7 @@ import { type AggregateCall, aggregate, aggregateCall, kept, type Plan } from ".
 import { parquetFields, type Relation } from "../plan/relation.ts";
 import { BIGINT } from "../plan/types.ts";
 import type { Description, NewSegment } from "./catalog.ts";
-import { type Arriving, dependsOnOldRows, mergedByKey, placesOfKeys } from "./keyed.ts";
+import { type Arriving, dependsOnOldRows, mergedByKey, replacedBy } from "./keyed.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { type Places, readFiles } from "./read-segments.ts";
 import { locatedRelation } from "./relation.ts";
@@ -66,27 +66,18 @@ export class Edits {
       let added: NewSegment[] = [];
       try {
         const sum = staged && tally ? await total(session, read(staged, extras), aggregateCall(SUM, [tally])) : 0;
-        let files = staged && fields.length > 0 ? [staged] : [];
         if (staged && places) {
           removal = await this.writer.writeDeletes(session, segments, { ...places, plan: read(staged, extras) });
-        } else if (staged && after.declared && after.declared.kind !== "DUPLICATE") {
-          const order = newColumn("order", BIGINT);
-          const rows = read(staged, [...fields, { name: parquetFields.position, column: order }]);
-          const arriving = { plan: rows, values, order, untouched: edit.untouched ?? [] };
-          const old = replaces === "all" || segments.length === 0 ? undefined : before;
-          const combinesWith = dependsOnOldRows(after, arriving) ? old : undefined;
-          if (combinesWith || (await repeatsKeys(session, after, arriving, staged.rows))) {
-            const merged = mergedByKey(this.store, after, arriving, combinesWith);
-            files = await writeParquet(session, merged.input, fieldsFor(merged.columns), join(directory, "merged"));
-          }
-          if (old) removal = await this.writer.writeDeletes(session, segments, placesOfKeys(this.store, old, arriving));
         }
-        added = await this.writer.adopt(
-          session,
-          files,
-          fields,
-          files[0] === staged ? constantStatistics(plan, fields) : undefined,
-        );
+        // The rows that a key may meet.
+        const old = replaces || segments.length === 0 || !isKeyed(after) ? undefined : before;
+        if (staged && fields.length > 0) {
+          const merged = !places && isKeyed(after) && (await this.mergeKeys(session, after, old, edit, staged));
+          const known = merged ? undefined : constantStatistics(plan, fields);
+          added = await this.writer.adopt(session, merged || [staged], fields, known);
+        }
+        const replaced = old && added[0] && replacedBy(this.store, old, added[0]);
+        if (replaced) removal = await this.writer.writeDeletes(session, segments, replaced);
         session.signal?.throwIfAborted();
         if (staged || replaces === "all") this.writes.commit([{ before, after, added, ...removal }]);
         return { rows: staged?.rows ?? 0, tally: sum };
@@ -96,6 +87,28 @@ export class Edits {
       }
     });
   }
+
+  /** A file with one row for each key, unless the staged one is that already. */
+  private async mergeKeys(
+    session: Session,
+    table: Description,
+    old: Table | undefined,
+    edit: Edit,
+    staged: ParquetFile,
+  ): Promise<ParquetFile[] | undefined> {
+    const { values, untouched = [] } = edit;
+    const order = newColumn("order", BIGINT);
+    const plan = read(staged, [...fieldsFor(values), { name: parquetFields.position, column: order }]);
+    const arriving = { plan, values, order, untouched };
+    const earlier = dependsOnOldRows(table, arriving) ? old : undefined;
+    if (!earlier && !(await repeatsKeys(session, table, arriving, staged.rows))) return undefined;
+    const { input, columns } = mergedByKey(this.store, table, arriving, earlier);
+    return writeParquet(session, input, fieldsFor(columns), `${staged.path}-merged`);
+  }
+}
+
+function isKeyed({ declared }: Description): boolean {
+  return declared !== undefined && declared.kind !== "DUPLICATE";
 }
 
 /** Reading one row back would cost as much as writing it. */

@@ -1,10 +1,10 @@
 // What a key clause means when rows arrive, as lowered plans: the old rows that they meet, and one row for each key.
 import { present } from "../base/errors.ts";
-import { type Column, call, callWith, type Expr, integer, literal, newColumn, text } from "../plan/expr.ts";
+import { type Column, call, callWith, type Expr, integer, literal, newColumn, text, type Value } from "../plan/expr.ts";
 import { aggregator, MAX, MIN, SUM } from "../plan/functions/aggregates.ts";
 import { NARROW } from "../plan/functions/cast.ts";
 import { typeOfFirst } from "../plan/functions/entry.ts";
-import { AT_LEAST, and, EQUAL, failure, LESS, or, SAME, when } from "../plan/functions/logic.ts";
+import { and, EQUAL, failure, GREATER, LESS, or, SAME, when } from "../plan/functions/logic.ts";
 import {
   type AggregateCall,
   aggregate,
@@ -18,11 +18,12 @@ import {
   project,
   unionAll,
 } from "../plan/plan.ts";
-import { BIGINT, sameType } from "../plan/types.ts";
+import { BIGINT, type SqlType } from "../plan/types.ts";
 import type { MergeFunction } from "../sql/table-syntax.ts";
-import type { Description, NewColumn } from "./catalog.ts";
+import type { Description, NewColumn, NewSegment } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { type Places, readPlaces } from "./read-segments.ts";
+import { type Places, readFiles, readPlaces } from "./read-segments.ts";
+import { factsOf } from "./statistics/merge.ts";
 import { type StoredColumn, type Table, uniqueKeyOf } from "./table.ts";
 
 export interface Arriving {
@@ -51,15 +52,33 @@ export function dependsOnOldRows({ declared }: Description, { untouched }: Arriv
   return declared?.kind === "AGGREGATE" || untouched.length > 0;
 }
 
-export function placesOfKeys(store: ObjectStore, table: Table, arriving: Arriving): Places {
-  return rowsWithKeys(store, table, arriving, uniqueKeyOf(table));
+/** The old rows that a new segment replaces, unless the ranges of its key show that there are none. */
+export function replacedBy(store: ObjectStore, table: Table, added: NewSegment): Places | undefined {
+  const key = uniqueKeyOf(table).map((column) => ({
+    column,
+    field: present(added.fields[table.columns.indexOf(column)]),
+  }));
+  const segments = table.segments.filter((segment) =>
+    key.every(({ column, field }) => {
+      const [old, { range, nulls }] = [factsOf([segment], column).range, field.statistics];
+      return nulls > 0 || !old || !range || (range.min <= old.max && old.min <= range.max);
+    }),
+  );
+  if (segments.length === 0) return undefined;
+  const values = table.columns.map(({ name, type }) => newColumn(name, type));
+  const fields = key.map(({ column, field }) => ({
+    field: field.name,
+    column: present(values[table.columns.indexOf(column)]),
+  }));
+  const plan = readFiles([store.path(added.key)], fields);
+  return rowsWithKeys(store, { ...table, segments }, { plan, values }, uniqueKeyOf(table));
 }
 
 /** The table's rows whose key is among those that arrive. `wanted` includes the key. */
 function rowsWithKeys(
   store: ObjectStore,
   table: Table,
-  arriving: Arriving,
+  arriving: Pick<Arriving, "plan" | "values">,
   wanted: readonly StoredColumn[],
 ): Places & { readonly columns: readonly Column[] } {
   const read = wanted.map((value) => ({ value, column: newColumn(value.name, value.type) }));
@@ -101,16 +120,20 @@ export function mergedByKey(store: ObjectStore, table: Description, arriving: Ar
   return { input: project(sorted, items), columns: items.map(({ column }) => column) };
 }
 
-/** A sum is wider than its column. */
+/** A sum is wider than its column, and the engine lets one of 38 digits grow past them. */
 function fitted(value: Column, { name, type, declared }: NewColumn): Expr {
-  if (sameType(value.type, type)) return value;
+  if (declared?.merge !== "SUM") return value;
   const narrowed = callWith(NARROW, [value], type);
-  if (type.kind !== "bigint") return narrowed;
-  const limit = 2n ** BigInt((declared?.bits ?? 64) - 1);
-  const isOutside = or([
-    call(LESS, value, literal(-limit, value.type)),
-    call(AT_LEAST, value, literal(limit, value.type)),
-  ]);
-  const message = `The sum of column '${name}' would be outside the range of ${declared?.typeText ?? "bigint"}`;
-  return when(isOutside, failure("ValueOutOfRange", text(message), type), narrowed);
+  const [least, most] = boundsOf(type, declared.bits).map((bound) => literal(bound, value.type));
+  if (!least || !most) return narrowed;
+  const message = text(`The sum of column '${name}' would be outside the range of ${declared.typeText}`);
+  const isOutside = or([call(LESS, value, least), call(GREATER, value, most)]);
+  return when(isOutside, failure("ValueOutOfRange", message, type), narrowed);
+}
+
+function boundsOf(type: SqlType, bits = 64): Value[] {
+  if (type.kind === "bigint") return [-(2n ** BigInt(bits - 1)), 2n ** BigInt(bits - 1) - 1n];
+  if (type.kind !== "decimal") return [];
+  const most = `${"9".repeat(type.precision - type.scale)}.${"9".repeat(type.scale)}`;
+  return [`-${most}`, most];
 }

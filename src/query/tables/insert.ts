@@ -1,13 +1,12 @@
 // INSERT, from VALUES or from a query.
 import { invalidInput, located, type Span } from "../../base/errors.ts";
-import { lower } from "../../engines/lower.ts";
 import { bindQuery } from "../../plan/bind/query.ts";
 import type { BoundQuery } from "../../plan/bind/scope.ts";
 import { callWith, integer, text } from "../../plan/expr.ts";
 import { placeholders, primitive } from "../../plan/functions/entry.ts";
 import { when } from "../../plan/functions/logic.ts";
 import { computed, kept, project } from "../../plan/plan.ts";
-import { outputOf } from "../../plan/traverse.ts";
+import { nodesOf, outputOf } from "../../plan/traverse.ts";
 import { BIGINT } from "../../plan/types.ts";
 import type { Insert } from "../../sql/table-syntax.ts";
 import type { Description, NewColumn } from "../../storage/catalog.ts";
@@ -54,8 +53,10 @@ export function insert({ table: node, columns, source, overwrites }: Insert, exe
     }
     const target = targetFor([]);
     const rows = bindRows(source, table.columns, target.listed, scope);
-    // No rewrite would gain what it costs to look through a long list.
-    return store(target, { plan: lower(rows.input), values: rows.columns }, execution);
+    // Unless it reads a table, no rewrite would gain what it costs to look through a long list.
+    const reads = [...nodesOf(rows.input)].some(({ kind }) => kind === "scan");
+    const plan = reads ? (await execution.prepare(rows.input)).lowered : rows.input;
+    return store(target, { plan, values: rows.columns }, execution);
   });
 }
 
@@ -63,7 +64,10 @@ export function insert({ table: node, columns, source, overwrites }: Insert, exe
 export async function insertQuery(target: Target, query: BoundQuery, execution: Execution): Promise<Done> {
   const { after, listed, at } = target;
   if (query.columns.length !== listed.length) {
-    throw invalidInput(`The query gives ${query.columns.length} values for ${listed.length} columns`, at);
+    throw invalidInput(
+      `The query needs a value for each of ${listed.length} columns, but has ${query.columns.length}`,
+      at,
+    );
   }
   const { scope } = await execution.pinned();
   const parts = after.columns.map((column) => {

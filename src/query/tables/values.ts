@@ -51,7 +51,10 @@ export function bindRows(
   const place = call(CONCAT, text("Row "), number.column, text(": "));
   for (const [index, { cells, at }] of rows.entries()) {
     if (cells.length !== listed.length) {
-      throw invalidInput(`Row ${index + 1} has ${cells.length} values for ${listed.length} columns`, at);
+      throw invalidInput(
+        `Row ${index + 1} needs a value for each of ${listed.length} columns, but has ${cells.length}`,
+        at,
+      );
     }
   }
   const parts = columns.map((column) => {
