@@ -6,6 +6,7 @@ import { planning } from "./planning.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
+import { writes } from "./writes.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -42,6 +43,7 @@ const suites: Record<string, () => Promise<unknown>> = {
   results: () => results(largeNotebook, options),
   starting: () => starting(options),
   spilling: () => spilling(traffic, options),
+  writes: () => writes(options),
 };
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(suites)) {

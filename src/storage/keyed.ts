@@ -120,7 +120,7 @@ export function mergedByKey(store: ObjectStore, table: Description, arriving: Ar
   return { input: project(sorted, items), columns: items.map(({ column }) => column) };
 }
 
-/** A sum is wider than its column, and the engine lets one of 38 digits grow past them. */
+/** A sum is wider than its column. */
 function fitted(value: Column, { name, type, declared }: NewColumn): Expr {
   if (declared?.merge !== "SUM") return value;
   const narrowed = callWith(NARROW, [value], type);
