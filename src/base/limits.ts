@@ -31,4 +31,5 @@ export const limits = {
   preparedStatements: 16_000,
   /** Of one statement. */
   keptWarnings: 1024,
+  globCharacters: 1000,
 } as const;
