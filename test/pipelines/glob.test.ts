@@ -40,3 +40,13 @@ test.each([
 ])("%s is refused", (glob, message) => {
   expect(() => new Glob(glob)).toThrow(message);
 });
+
+test.each([
+  ["/", "/", 1],
+  ["a/b*/{c,d/e}", "/a", 4],
+  ["/a/**", "/a", Number.POSITIVE_INFINITY],
+  ["/+(a/)b", "/", Number.POSITIVE_INFINITY],
+  ["/a[!b]", "/", 2],
+])("%s looks under %s, to depth %d", (glob, directory, depth) => {
+  expect(new Glob(glob)).toMatchObject({ directory, depth });
+});

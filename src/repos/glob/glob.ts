@@ -1,5 +1,6 @@
 // Pachyderm's globs. They capture as a greedy backtracking regular expression would, but no step is tried twice at
 // one position, so no glob takes exponential time.
+import { sumOf } from "../../base/collections.ts";
 import { codeOf, type Part, parseGlob, type Sequence, withinName } from "./parse.ts";
 
 type Step =
@@ -21,6 +22,10 @@ export class Glob {
   readonly groups: number;
   /** Every match starts with this text. */
   readonly prefix: string;
+  /** Every match is this directory or lies below it. */
+  readonly directory: string;
+  /** No match has more names in its path than this. */
+  readonly depth: number;
   private readonly start: Step;
   private readonly isRoot: boolean;
   private forks = 0;
@@ -35,6 +40,8 @@ export class Glob {
       if (part.kind !== "literal") break;
       this.prefix += part.character;
     }
+    this.directory = this.prefix.slice(0, this.prefix.lastIndexOf("/")) || "/";
+    this.depth = mostSlashes(parts);
   }
 
   /** The whole path and then each group, if it matches. A path has a leading slash and no trailing one. */
@@ -100,6 +107,15 @@ export class Glob {
   private fork(preferred: Step, next: Step): Fork {
     return { kind: "fork", id: this.forks++, preferred, next };
   }
+}
+
+function mostSlashes(parts: Sequence): number {
+  return sumOf(parts, (part) => {
+    if (part.kind === "literal") return Number(part.character === "/");
+    const once = "options" in part ? Math.max(...part.options.map(mostSlashes)) : Number(part.accepts(codeOf("/")));
+    const repeats = part.kind === "run" || (part.kind === "group" && "*+".includes(part.repeat));
+    return repeats && once > 0 ? Number.POSITIVE_INFINITY : once;
+  });
 }
 
 function holdsText(part: Part): boolean {
