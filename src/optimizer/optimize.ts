@@ -13,6 +13,7 @@ import { computeBeforeJoin } from "./rules/compute-before-join.ts";
 import { distinctBeforeJoin } from "./rules/distinct-before-join.ts";
 import { dropIdleAggregate } from "./rules/drop-idle-aggregate.ts";
 import { dropIdleJoin } from "./rules/drop-idle-join.ts";
+import { groupOnDays } from "./rules/group-on-days.ts";
 import { hashSparseKeys } from "./rules/hash-sparse-keys.ts";
 import { inlineDefinitions } from "./rules/inline-definitions.ts";
 import { liftProjections } from "./rules/lift-projections.ts";
@@ -92,6 +93,6 @@ export function optimize(bound: Plan, mode: boolean | "force"): Optimized {
   plan = shareAggregates(plan, run);
   plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);
   plan = useCodes(plan, run);
-  plan = settle(plan, [pruneColumns, hashSparseKeys], run);
+  plan = settle(plan, [pruneColumns, groupOnDays, hashSparseKeys], run);
   return { plan, rules: [...rules] };
 }

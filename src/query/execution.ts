@@ -63,7 +63,7 @@ export class Execution {
   private readonly aborter = new AbortController();
   private readonly inputs = new Map<TableFunction, ExternalInput>();
   private timer: NodeJS.Timeout | undefined;
-  private held: { readonly session: Session; snapshot?: Snapshot; pinned?: Pinned } | undefined;
+  private held: { readonly snapshot: Snapshot; pinned?: Pinned } | undefined;
 
   constructor(
     readonly environment: Environment,
@@ -117,7 +117,7 @@ export class Execution {
 
   /** From 0 to 1, once the session tracks it. */
   progress(): number {
-    return this.held?.session.progress() ?? 0;
+    return this.held?.snapshot.session.progress() ?? 0;
   }
 
   /** Pins the tables' newest versions and describes the external inputs. Called again, it moves to newer versions. */
@@ -134,10 +134,9 @@ export class Execution {
       inputs.set(call, input.relation);
     }
     await this.unpin();
-    const session = await storage.engine.connect(this.signal);
-    this.held = { session };
-    const snapshot = await storage.snapshot(session);
-    this.held.snapshot = snapshot;
+    const snapshot = await storage.snapshot(this.signal);
+    const { session } = snapshot;
+    this.held = { snapshot };
     const { connection } = this.request;
     const catalog = catalogOf(schemas, snapshot);
     const context: BindContext = {
@@ -198,7 +197,6 @@ export class Execution {
   private async unpin(): Promise<void> {
     const { held } = this;
     this.held = undefined;
-    await held?.session.close();
-    held?.snapshot?.release();
+    await held?.snapshot.close();
   }
 }

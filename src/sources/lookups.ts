@@ -42,22 +42,22 @@ export class Lookups {
   }
 
   /** The JSON that would post this lookup again. */
-  specText(name: string): Promise<string> {
-    return this.storage.engine.using(async (session) => {
-      const snapshot = await this.storage.snapshot(session);
-      try {
-        const table = snapshot.tables.get(tableKey({ schema: LOOKUP_SCHEMA, name }));
-        if (!table) throw notFound(`There is no lookup '${name}'`);
-        const { relation, columns } = scanAll(snapshot.relation(table));
-        const outputs = columns.map(({ column }) => column);
-        const entries = printQuery(relation.read(columns, literal(true, BOOLEAN)), outputs, ["k", "v"]);
-        const [row] = await session.rows<[string | null]>(`SELECT json_group_object(k, v)::VARCHAR FROM (${entries})`);
-        const factory = `{"type":"map","map":${present(row)[0] ?? "{}"}}`;
-        return `{"version":${JSON.stringify(table.properties.version)},"lookupExtractorFactory":${factory}}`;
-      } finally {
-        snapshot.release();
-      }
-    });
+  async specText(name: string): Promise<string> {
+    const snapshot = await this.storage.snapshot();
+    try {
+      const table = snapshot.tables.get(tableKey({ schema: LOOKUP_SCHEMA, name }));
+      if (!table) throw notFound(`There is no lookup '${name}'`);
+      const { relation, columns } = scanAll(snapshot.relation(table));
+      const outputs = columns.map(({ column }) => column);
+      const entries = printQuery(relation.read(columns, literal(true, BOOLEAN)), outputs, ["k", "v"]);
+      const [row] = await snapshot.session.rows<[string | null]>(
+        `SELECT json_group_object(k, v)::VARCHAR FROM (${entries})`,
+      );
+      const factory = `{"type":"map","map":${present(row)[0] ?? "{}"}}`;
+      return `{"version":${JSON.stringify(table.properties.version)},"lookupExtractorFactory":${factory}}`;
+    } finally {
+      await snapshot.close();
+    }
   }
 
   /** Takes `{tier: {name: spec}}`. Nothing is stored unless every spec is valid. */

@@ -27,9 +27,11 @@ export interface StorageOptions {
   readonly hotBytes: number;
 }
 
-/** One version of every table, with the hot rows that a session's transaction sees. */
-export interface Snapshot extends Lease {
+/** One version of every table, and a session whose transaction sees the hot rows that go with it. */
+export interface Snapshot extends Pick<Lease, "tables"> {
+  readonly session: Session;
   relation(table: Table): Relation;
+  close(): Promise<void>;
 }
 
 export class Storage {
@@ -87,10 +89,15 @@ export class Storage {
     return this.catalog.databases;
   }
 
-  /** Opens a transaction on `session`, which must stay open for as long as the snapshot is read. */
-  async snapshot(session: Session): Promise<Snapshot> {
-    const state = await this.hot.database.pin(session);
-    return { ...this.versions.lease(), relation: this.relations(state) };
+  async snapshot(signal?: AbortSignal): Promise<Snapshot> {
+    const { pins } = this.hot.database;
+    const { session, state } = await pins.take(signal);
+    const { tables, release } = this.versions.lease();
+    async function close(): Promise<void> {
+      await session.close().finally(release);
+      pins.refill();
+    }
+    return { tables, session, relation: this.relations(state), close };
   }
 
   /** The share of a table's segments in an interval that are as fast as they will get, if it has any there. */
@@ -112,6 +119,7 @@ export class Storage {
 
   async close(): Promise<void> {
     await Promise.all([this.writes.merger, this.hot.worker, this.versions.collector].map((worker) => worker.stop()));
+    await this.hot.database.pins.close();
     this.engine.close();
     this.database.close();
   }

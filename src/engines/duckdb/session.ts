@@ -12,7 +12,7 @@ export class Session {
 
   constructor(
     private readonly connection: DuckDBConnection,
-    readonly signal?: AbortSignal,
+    public signal?: AbortSignal,
   ) {}
 
   async execute(sql: string): Promise<void> {

@@ -1,8 +1,8 @@
 import { call } from "../../plan/expr.ts";
 import { primitive, typeOfFirst } from "../../plan/functions/entry.ts";
-import { computed, kept, type Plan, project } from "../../plan/plan.ts";
-import { outputOf } from "../../plan/traverse.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { hashingCost, indexingCost } from "../estimates/cost.ts";
+import { withKeyReplaced } from "../replace-key.ts";
 import type { Rule } from "../rule.ts";
 
 /** The same integer, of which the engine no longer knows the range. */
@@ -27,11 +27,6 @@ export const hashSparseKeys: Rule = {
       )
     )
       return plan;
-    const hidden = computed(key.column.name, call(UNBOUNDED, key.expr));
-    const grouped = { ...plan, keys: plan.keys.map((each) => (each === key ? hidden : each)) };
-    return project(
-      grouped,
-      outputOf(plan).map((column) => (column === key.column ? { column, expr: hidden.column } : kept(column))),
-    );
+    return withKeyReplaced(plan, key, call(UNBOUNDED, key.expr), (same) => same);
   },
 };

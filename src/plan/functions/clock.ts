@@ -94,7 +94,7 @@ function flooring(
 }
 
 /** Time, microseconds in a step, origin. It is monotonic only because `floorBy` gives it a constant origin. */
-const FLOOR_MICROS = primitive(
+export const FLOOR_MICROS: Primitive = primitive(
   "floor_micros",
   TIMESTAMP,
   flooring(

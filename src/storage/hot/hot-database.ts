@@ -8,6 +8,7 @@ import { log } from "../../base/log.ts";
 import type { Engine } from "../../engines/duckdb/engine.ts";
 import { quotePath, quoteText } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
+import { SparePin } from "./spare-pin.ts";
 import { EMPTY_STATE, HOT_DATABASE, type HotState, hotNames } from "./state.ts";
 
 /** A hot copy of another format is thrown away and built again. */
@@ -30,6 +31,7 @@ export function despiteHotDamage<T>(read: () => Promise<T>): Promise<T> {
 
 export class HotDatabase {
   state: HotState = EMPTY_STATE;
+  readonly pins: SparePin;
   /** Called when the file is found damaged. Until `discard`, it counts as empty. */
   onDamage: () => void = () => {};
   /** Each file has a name of its own, since readers may hold a discarded one open while the next is built. */
@@ -43,7 +45,9 @@ export class HotDatabase {
     private readonly engine: Engine,
     private readonly directory: string,
     private readonly stamp: string,
-  ) {}
+  ) {
+    this.pins = new SparePin(engine, this);
+  }
 
   /** `identity` ties the file to one catalog, whose ids mean nothing to another. */
   static async open(engine: Engine, directory: string, identity: string): Promise<HotDatabase> {
@@ -107,6 +111,7 @@ export class HotDatabase {
       await session.execute("COMMIT");
       this.state = next;
     }, signal);
+    await this.pins.drop();
   }
 
   /** Compresses new rows and frees the room of old ones. With readers on old rows it may do nothing, which is harmless. */
@@ -120,6 +125,7 @@ export class HotDatabase {
   async discard(): Promise<void> {
     this.file = undefined;
     this.state = EMPTY_STATE;
+    await this.pins.drop();
     try {
       await this.engine.using((session) => session.execute(`DETACH DATABASE IF EXISTS ${HOT_DATABASE}`));
       rmSync(this.directory, { recursive: true, force: true });
