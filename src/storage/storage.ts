@@ -28,7 +28,7 @@ export interface StorageOptions {
 }
 
 /** One version of every table, and a session whose transaction sees the hot rows that go with it. */
-export interface Snapshot extends Pick<Lease, "tables"> {
+export interface Snapshot extends Omit<Lease, "release"> {
   readonly session: Session;
   relation(table: Table): Relation;
   close(): Promise<void>;
@@ -92,12 +92,12 @@ export class Storage {
   async snapshot(signal?: AbortSignal): Promise<Snapshot> {
     const { pins } = this.hot.database;
     const { session, state } = await pins.take(signal);
-    const { tables, release } = this.versions.lease();
+    const { release, ...version } = this.versions.lease();
     async function close(): Promise<void> {
       await session.close().finally(release);
       pins.refill();
     }
-    return { tables, session, relation: this.relations(state), close };
+    return { ...version, session, relation: this.relations(state), close };
   }
 
   /** The share of a table's segments in an interval that are as fast as they will get, if it has any there. */

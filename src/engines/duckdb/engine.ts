@@ -20,6 +20,8 @@ export class Engine {
       autoload_known_extensions: "false",
       // Inputs are read once, and segments are kept in the hot copy instead.
       enable_external_file_cache: "false",
+      // An assertion that fails inside one query must not stop every later one. The engine holds no data of its own.
+      disable_database_invalidation: "true",
     });
     const engine = new Engine(instance);
     // Dense codes can index an array of groups directly, far beyond the default of 12 bits.
