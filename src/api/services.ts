@@ -1,4 +1,5 @@
 import type { Queries } from "../query/queries.ts";
+import type { Repos } from "../repos/repos.ts";
 import type { Lookups } from "../sources/lookups.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Tasks } from "../tasks/tasks.ts";
@@ -9,4 +10,7 @@ export interface Services {
   readonly queries: Queries;
   readonly tasks: Tasks;
   readonly lookups: Lookups;
+  readonly repos: Repos;
+  /** What `requireToken` asks for. */
+  readonly token: string;
 }

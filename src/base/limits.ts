@@ -22,6 +22,9 @@ export const limits = {
   stalledClientMs: 10 * 60_000,
   /** Finished tasks beyond this many are forgotten, the oldest first. */
   keptTasks: 10_000,
+  /** Of a repo, a branch, or one file or directory in a repo. */
+  fileNameBytes: 255,
+  filePathBytes: 2048,
   /** Past this many, a statement's pages hold more rows than `rowsPerPage`. */
   resultPages: 100_000,
   mysqlConnections: 1000,

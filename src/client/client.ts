@@ -3,6 +3,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { type ErrorCategory, invalidInput, MortiseError } from "../base/errors.ts";
+import { findToken } from "../base/token.ts";
 import { type Result, readResult } from "./result.ts";
 
 interface RequestOptions {
@@ -43,14 +44,13 @@ interface TaskStatus {
 
 export class Client {
   private readonly base: string;
+  private readonly token: string | undefined;
 
-  constructor(
-    url = process.env.MORTISE_URL || "http://127.0.0.1:8888",
-    private readonly token = process.env.MORTISE_TOKEN,
-  ) {
+  constructor(url = process.env.MORTISE_URL || "http://127.0.0.1:8888", token?: string) {
     this.base = (url.includes("://") ? url : `http://${url}`).replace(/\/+$/, "");
     if (!/^https?:/.test(this.base) || !URL.canParse(this.base))
       throw invalidInput(`MORTISE_URL must look like http://127.0.0.1:8888, and is '${url}'`);
+    this.token = token ?? findToken(this.base);
   }
 
   /** The response, once its headers have come. Any status but 2xx is thrown. */

@@ -1,4 +1,5 @@
 // Puts the parts together.
+import { randomUUID } from "node:crypto";
 import { statfsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { totalmem } from "node:os";
@@ -12,6 +13,7 @@ import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
 import { Connections } from "../query/connection.ts";
 import { Queries } from "../query/queries.ts";
 import { Results } from "../query/results.ts";
+import { Repos } from "../repos/repos.ts";
 import { externOpener } from "../sources/external/extern.ts";
 import { informationSchema } from "../sources/information-schema.ts";
 import { Lookups } from "../sources/lookups.ts";
@@ -20,6 +22,7 @@ import { sysSchema } from "../sources/sys-schema.ts";
 import { Storage } from "../storage/storage.ts";
 import { Tasks } from "../tasks/tasks.ts";
 import { readConfig } from "./config.ts";
+import { offerToken } from "./token.ts";
 
 export interface ServerOptions extends ListenOptions {
   /** 0 takes any free port. Without one, the MySQL protocol is not served. */
@@ -33,6 +36,8 @@ export interface ServerOptions extends ListenOptions {
   readonly memoryBytes?: number;
   /** By default, a quarter of the data directory's disk. */
   readonly hotBytes?: number;
+  /** By default MORTISE_TOKEN, or else a new one, in a file that clients of the same user find. */
+  readonly token?: string;
 }
 
 export interface Server {
@@ -57,6 +62,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     hotBytes: options.hotBytes ?? (disk.blocks * disk.bsize) / 4,
   });
   const tasks = new Tasks(storage.database);
+  const repos = new Repos(storage.database, directory, storage.scratch);
+  const givenToken = options.token ?? process.env.MORTISE_TOKEN;
+  const token = givenToken || randomUUID();
   const schemas = [
     storedSchema(DEFAULT_SCHEMA),
     storedSchema(LOOKUP_SCHEMA),
@@ -69,20 +77,27 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     tasks,
     new Results(storage, join(directory, "results")),
   );
-  const services = { storage, queries, tasks, lookups: new Lookups(storage) };
+  const services = { storage, queries, tasks, lookups: new Lookups(storage), repos, token };
   const app = httpApp(services);
   let mysql: MysqlListener | undefined;
+  let withdrawToken: (() => void) | undefined;
 
   async function close(): Promise<void> {
+    withdrawToken?.();
     queries.cancelAll();
     await Promise.all([app.close(), mysql?.close(), tasks.close()]);
+    await repos.collector.stop();
     await storage.close();
   }
 
   try {
     // First, so that a server whose health check answers takes MySQL clients too.
     if (options.mysqlPort !== undefined) mysql = await listenForMysql(services, options.host, options.mysqlPort);
-    return { url: await listenSafely(app, options), mysqlPort: mysql?.port, services, close };
+    const url = await listenSafely(app, options);
+    if (!givenToken) withdrawToken = offerToken(url, token);
+    // Only now is everything that refers to blobs plugged in.
+    repos.collector.wake();
+    return { url, mysqlPort: mysql?.port, services, close };
   } catch (error) {
     await close();
     throw error;

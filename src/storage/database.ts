@@ -17,7 +17,18 @@ const migrations = [
      added INTEGER NOT NULL, rows INTEGER NOT NULL);
    CREATE INDEX delete_files_by_segment ON delete_files (segment_id);
    CREATE TABLE tasks (id TEXT PRIMARY KEY, created INTEGER NOT NULL, state TEXT NOT NULL, content TEXT NOT NULL);
-   CREATE INDEX tasks_by_time ON tasks (created);`,
+   CREATE INDEX tasks_by_time ON tasks (created);
+   CREATE TABLE repos (name TEXT PRIMARY KEY, description TEXT NOT NULL, created INTEGER NOT NULL);
+   CREATE TABLE branches (
+     repo TEXT NOT NULL REFERENCES repos ON DELETE CASCADE, name TEXT NOT NULL, head TEXT, PRIMARY KEY (repo, name));
+   CREATE TABLE commits (
+     repo TEXT NOT NULL REFERENCES repos ON DELETE CASCADE, id TEXT NOT NULL, content TEXT NOT NULL, UNIQUE (repo, id));
+   CREATE INDEX commits_by_age ON commits (repo);
+   CREATE TABLE tree_nodes (hash TEXT PRIMARY KEY, content TEXT NOT NULL);
+   CREATE TABLE blob_objects (key TEXT PRIMARY KEY, size INTEGER NOT NULL);
+   CREATE TABLE blobs (
+     hash TEXT PRIMARY KEY, object TEXT NOT NULL, start INTEGER NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE INDEX blobs_by_object ON blobs (object, size);`,
 ];
 
 type Parameter = string | number | null;
@@ -73,9 +84,9 @@ export class Database {
     this.prepared(sql).run(parameters);
   }
 
-  /** When it returns, the changes are on disk. */
+  /** When it returns, the changes are on disk. One that is opened inside another is part of it. */
   transaction<T>(work: () => T): T {
-    return this.connection.transaction(work).immediate();
+    return this.connection.inTransaction ? work() : this.connection.transaction(work).immediate();
   }
 
   /** The next number of a sequence that never repeats. */

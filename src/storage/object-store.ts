@@ -26,9 +26,9 @@ export class ObjectStore {
   }
 
   /** Moves finished files into the store and gives their keys. When it returns, they would survive a power cut. */
-  async adopt(files: readonly string[]): Promise<string[]> {
+  async adopt(files: readonly string[], extension = ".parquet"): Promise<string[]> {
     if (files.length === 0) return [];
-    const keys = files.map(() => `${randomUUID()}.parquet`);
+    const keys = files.map(() => randomUUID() + extension);
     try {
       for (const [index, key] of keys.entries()) await rename(files[index] as string, this.path(key));
       for (let first = 0; first < keys.length; first += FLUSHES_AT_ONCE)

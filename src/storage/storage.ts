@@ -127,7 +127,7 @@ export class Storage {
 
 /** Files in these folders that the catalog does not know are deleted, so a new catalog must find them empty. */
 function refuseStrangers(directory: string): void {
-  const taken = ["segments", "hot", "scratch", "results"]
+  const taken = ["segments", "blobs", "hot", "scratch", "results"]
     .map((name) => join(directory, name))
     .find((path) => existsSync(path) && readdirSync(path).length > 0);
   if (!taken) return;

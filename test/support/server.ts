@@ -39,6 +39,7 @@ export async function testServer(options: Partial<ServerOptions> = {}) {
     port: 0,
     mysqlPort: 0,
     allowedHosts: [],
+    token: "test-token",
     dataDir: join(root, "data"),
     importDir,
     ...options,

@@ -1,0 +1,33 @@
+// The secret that lets a client make the server run commands. Unless MORTISE_TOKEN gives it, each run of a server has
+// a new one, in a file that only its owner can read. The file is named for the server's address, so that a client never
+// shows one server's token to another.
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+export function tokenFolder(): string {
+  return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "mortise");
+}
+
+function tokenFile(url: string): string {
+  const { hostname, port } = new URL(url);
+  return join(tokenFolder(), `token-${encodeURIComponent(hostname === "localhost" ? "127.0.0.1" : hostname)}-${port}`);
+}
+
+/** Gives the function that removes the file. */
+export function publishToken(url: string, token: string): () => void {
+  const withdraw = (): void => rmSync(tokenFile(url), { force: true });
+  mkdirSync(tokenFolder(), { recursive: true, mode: 0o700 });
+  withdraw();
+  writeFileSync(tokenFile(url), token, { flag: "wx", mode: 0o600 });
+  return withdraw;
+}
+
+export function findToken(url: string): string | undefined {
+  try {
+    return process.env.MORTISE_TOKEN || readFileSync(tokenFile(url), "utf8");
+  } catch {
+    // Most requests need no token, and the server explains itself when one does.
+    return undefined;
+  }
+}

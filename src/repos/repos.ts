@@ -1,0 +1,234 @@
+// Versioned files: repos, their branches, and commits.
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { MortiseError, notFound } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+import type { Scratch } from "../base/scratch.ts";
+import { Worker } from "../base/worker.ts";
+import type { Database } from "../storage/database.ts";
+import { ObjectStore } from "../storage/object-store.ts";
+import { Blobs } from "./blobs.ts";
+import { collect, type Roots } from "./collect.ts";
+import type { Content } from "./content.ts";
+import { Directories, emptyTree } from "./directories.ts";
+import { type Commit, History, type Repo } from "./history.ts";
+import { checkName } from "./paths.ts";
+import { type Change, Trees } from "./trees.ts";
+
+/** What makes some repos from others. */
+export interface Producer {
+  /** The pipeline whose output a repo is. */
+  owner(repo: string): string | undefined;
+  /** The pipelines that read a repo. */
+  readers(repo: string): readonly string[];
+  /** Resolves when no job is due to move the branch, and rejects if the last one failed. */
+  settled(repo: string, branch: string, signal: AbortSignal): Promise<void>;
+  /** A line about the job that a reader of the branch waits for. */
+  progress(repo: string, branch: string): string | undefined;
+  /** Blobs that it needs, whether or not a commit has them. */
+  keeps(): Iterable<Content>;
+  keepsTrees(): Iterable<Content>;
+}
+
+export interface CommitRequest {
+  readonly repo: string;
+  readonly branch: string;
+  /** Their blobs must have been flushed. */
+  readonly changes: Iterable<Change>;
+  /** The tree to change. By default, that of the branch's head. */
+  readonly base?: Content;
+  readonly id?: string;
+  readonly description?: string;
+  readonly provenance?: Commit["provenance"];
+  /** Leaves the commit open, to take more changes until it is finished. */
+  readonly open?: boolean;
+}
+
+function conflict(message: string): MortiseError {
+  return new MortiseError("CONFLICT", message);
+}
+
+export class Repos {
+  readonly history: History;
+  readonly trees: Trees;
+  readonly blobs: Blobs;
+  /** Wake it after dropping a reference to blobs or trees. */
+  readonly collector: Worker;
+  producer: Producer | undefined;
+  private readonly listeners: ((repo: string, branch: string) => void)[] = [];
+  private readonly holds = new Set<{ readonly root: Content }>();
+
+  constructor(
+    private readonly database: Database,
+    directory: string,
+    scratch: Scratch,
+  ) {
+    const directories = new Directories(database);
+    const store = new ObjectStore(join(directory, "blobs"));
+    this.history = new History(database);
+    this.trees = new Trees(directories);
+    this.blobs = new Blobs(database, store, scratch);
+    this.collector = new Worker(async (signal) => {
+      await collect({ database, directories, blobs: this.blobs }, () => this.roots(), signal);
+      return false;
+    });
+    // What a crash left behind.
+    const known = new Set(database.all<{ key: string }>("SELECT key FROM blob_objects").map(({ key }) => key));
+    for (const key of store.keys()) if (!known.has(key)) rmSync(store.path(key));
+  }
+
+  create(name: string, description = ""): Repo {
+    checkName("repo", name);
+    if (this.find(name)) throw conflict(`The repo ${name} already exists`);
+    const repo = { name, description, created: Date.now() };
+    this.history.saveRepo(repo);
+    return repo;
+  }
+
+  find(name: string): Repo | undefined {
+    return this.history.repo(name);
+  }
+
+  get(name: string): Repo {
+    const repo = this.find(name);
+    if (!repo) throw notFound(`There is no repo '${name}'`);
+    return repo;
+  }
+
+  delete(name: string): void {
+    this.history.removeRepo(this.get(name).name);
+    this.collector.wake();
+  }
+
+  /** The commit that a branch points at, open or not. */
+  tip(repo: string, branch: string): Commit | undefined {
+    return this.history.commit(repo, this.history.branch(repo, branch)?.head);
+  }
+
+  /** The newest finished commit of a branch. */
+  head(repo: string, branch: string): Commit | undefined {
+    const tip = this.tip(repo, branch);
+    return tip && tip.finished === undefined ? this.history.commit(repo, tip.parent) : tip;
+  }
+
+  resolve(repo: string, reference: string): Commit {
+    const commit = this.history.resolve(this.get(repo).name, reference);
+    if (!commit) throw notFound(`The branch ${repo}@${reference} has no commits`);
+    return commit;
+  }
+
+  /** Like `resolve`, once any job that is due to move the branch has ended. */
+  async settled(repo: string, reference: string, signal: AbortSignal): Promise<Commit> {
+    await this.producer?.settled(repo, reference, signal);
+    return this.resolve(repo, reference);
+  }
+
+  /** Makes a commit, and its branch if need be. `alongside` runs in the same transaction. */
+  commit(request: CommitRequest, alongside?: (commit: Commit) => void): Commit {
+    const { repo, branch, id = randomBytes(16).toString("hex"), description = "", provenance = [] } = request;
+    this.get(repo);
+    checkName("branch", branch);
+    const parent = this.tip(repo, branch);
+    if (parent && parent.finished === undefined)
+      throw conflict(`The branch ${repo}@${branch} has the open commit ${parent.id}; finish that first`);
+    const commit = this.database.transaction(() => {
+      const root = this.trees.apply(request.base ?? parent?.root ?? emptyTree, request.changes);
+      const started = Date.now();
+      const finished = request.open ? undefined : started;
+      const made = { repo, id, branch, parent: parent?.id, root, description, started, finished, provenance };
+      this.history.saveCommit(made);
+      this.history.saveBranch(repo, { name: branch, head: id });
+      alongside?.(made);
+      return made;
+    });
+    if (!request.open) this.announce(repo, branch);
+    return commit;
+  }
+
+  /** Adds changes to an open commit. */
+  amend(commit: Commit, changes: Iterable<Change>): Commit {
+    this.checkOpen(commit);
+    return this.database.transaction(() => {
+      const amended = { ...commit, root: this.trees.apply(commit.root, changes) };
+      this.history.saveCommit(amended);
+      return amended;
+    });
+  }
+
+  finish(commit: Commit, description = commit.description): Commit {
+    this.checkOpen(commit);
+    const finished = { ...commit, description, finished: Date.now() };
+    this.history.saveCommit(finished);
+    for (const branch of this.branchesAt(commit)) this.announce(commit.repo, branch);
+    return finished;
+  }
+
+  /** Takes back the newest commit of a line of history. Branches that point at it move to its parent. */
+  deleteCommit(commit: Commit): void {
+    const { repo, id, parent = null } = commit;
+    const [child] = this.history.children(commit);
+    if (child) throw conflict(`The commit ${repo}@${id} cannot be deleted, because ${child.id} is built on it`);
+    const branches = this.branchesAt(commit);
+    this.database.transaction(() => {
+      for (const name of branches) this.history.saveBranch(repo, { name, head: parent });
+      this.history.removeCommit(commit);
+    });
+    if (commit.finished !== undefined) for (const branch of branches) this.announce(repo, branch);
+    this.collector.wake();
+  }
+
+  /** Makes a branch, or moves it to `head`. */
+  setBranch(repo: string, name: string, head: Commit | undefined): void {
+    this.get(repo);
+    checkName("branch", name);
+    this.history.saveBranch(repo, { name, head: head?.id ?? null });
+    this.announce(repo, name);
+  }
+
+  /** Its commits stay, and can be read by their ids. */
+  deleteBranch(repo: string, name: string): void {
+    if (!this.history.branch(this.get(repo).name, name)) throw notFound(`The repo ${repo} has no branch '${name}'`);
+    this.history.removeBranch(repo, name);
+    this.announce(repo, name);
+  }
+
+  /** `listener` hears of each branch whose finished head may have moved, once that is durable. */
+  onCommit(listener: (repo: string, branch: string) => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** Keeps a tree readable, even if its commit is deleted, until the returned function is called. */
+  hold(root: Content): () => void {
+    const hold = { root };
+    this.holds.add(hold);
+    return () => this.holds.delete(hold);
+  }
+
+  private checkOpen({ repo, id, finished }: Commit): void {
+    if (finished !== undefined) throw conflict(`The commit ${repo}@${id} is already finished`);
+  }
+
+  private branchesAt({ repo, id }: Commit): string[] {
+    return this.history.branches(repo).flatMap(({ name, head }) => (head === id ? [name] : []));
+  }
+
+  private announce(repo: string, branch: string): void {
+    for (const listener of this.listeners) {
+      try {
+        listener(repo, branch);
+      } catch (error) {
+        // The commit stands, so its author must not be told that it failed.
+        log.error({ err: error }, "a listener to commits failed");
+      }
+    }
+  }
+
+  private roots(): Roots {
+    const held = [...[...this.holds].map(({ root }) => root), ...(this.producer?.keepsTrees() ?? [])];
+    return {
+      trees: [...this.history.roots(), ...held.map(({ hash }) => hash)],
+      blobs: Array.from(this.producer?.keeps() ?? [], ({ hash }) => hash),
+    };
+  }
+}
