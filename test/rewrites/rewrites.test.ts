@@ -47,7 +47,8 @@ test("generated queries give the same rows with rewrites off, on and forced, and
     counts["compared with SQLite"] += Number(Boolean(isInSqlite));
     counts["failed only as written and rewritten"] += Number(Boolean(wasSpared));
     if (!fault) {
-      for (const rule of rows ? await rulesFor(world, sql) : []) firings[rule] += 1;
+      // Asking which rules fired is a fifth of the work, so a long run asks for one query in ten.
+      for (const rule of rows && (!isLong || seed % 10 === 0) ? await rulesFor(world, sql) : []) firings[rule] += 1;
       return;
     }
     const faultOf = async (query: typeof sql) => (await compare(world, query, isOrdered)).fault;

@@ -48,6 +48,8 @@ export async function openWorld(seed: number) {
     hotBytes: kind.storage === "cold" ? 0 : undefined,
   });
   const { queries, storage, lookups } = server.services;
+  // On tables this small a second thread only spins.
+  await storage.engine.using((session) => session.execute("SET threads = 1"));
   const sqlite = new Sqlite(":memory:");
 
   /** The rows as the server writes them, one a line. */
