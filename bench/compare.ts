@@ -19,6 +19,8 @@ export interface Table {
   readonly name: string;
   /** The column that the rows are stored in order of. */
   readonly orderBy?: string;
+  /** Another order, into which the peers sort the rows as they load them. */
+  readonly sortedBy?: string;
 }
 
 export interface Workload {
@@ -82,11 +84,13 @@ async function loadPeers(
   duckdb: DuckDb,
   clickhouse?: ClickHouse,
 ): Promise<void> {
-  for (const { name, orderBy } of tables) {
+  for (const { name, orderBy, sortedBy } of tables) {
     const file = join(files, `${name}.parquet`);
-    await duckdb.run(`CREATE OR REPLACE TABLE ${name} AS FROM '${file}'; CHECKPOINT`);
+    await duckdb.run(
+      `CREATE OR REPLACE TABLE ${name} AS FROM '${file}' ${sortedBy ? `ORDER BY ${sortedBy}` : ""}; CHECKPOINT`,
+    );
     await clickhouse?.run(
-      `CREATE OR REPLACE TABLE ${name} ENGINE = MergeTree ORDER BY (${orderBy ?? ""}) AS SELECT * FROM file('${file}', Parquet, '${await clickhouseColumns(duckdb, name)}')`,
+      `CREATE OR REPLACE TABLE ${name} ENGINE = MergeTree ORDER BY (${sortedBy ?? orderBy ?? ""}) AS SELECT * FROM file('${file}', Parquet, '${await clickhouseColumns(duckdb, name)}')`,
     );
     await clickhouse?.run(`OPTIMIZE TABLE ${name} FINAL`);
   }
@@ -114,6 +118,7 @@ export interface Figure {
   readonly workload: string;
   readonly query: string;
   readonly ratio: number;
+  readonly withoutJoin?: boolean;
 }
 
 export async function compare(workload: Workload, options: Options): Promise<Figure[]> {
@@ -187,7 +192,12 @@ async function raceQueries(
     console.log(
       `\nWorst, with ${HTTP_ALLOWANCE_MS} ms allowed for HTTP: ${worst.query.name}, ${times(worst.allowed)}.`,
     );
-  return results.map(({ query, toFaster }) => ({ workload: title, query: query.name, ratio: toFaster }));
+  return results.map(({ query, toFaster }) => ({
+    workload: title,
+    query: query.name,
+    ratio: toFaster,
+    withoutJoin: query.withoutJoin,
+  }));
 }
 
 /** Warms each system up and compares its answer with Mortise's. ClickHouse sits out what it refuses or gets wrong. */

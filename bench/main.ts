@@ -1,10 +1,13 @@
 // `npm run bench -- [suite...]`. docs/performance.md gives the method and the latest figures.
+
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { compare, type Options } from "./compare.ts";
+import { chartOf } from "./chart.ts";
+import { compare, type Figure, type Options } from "./compare.ts";
 import { planning } from "./planning.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
-import { ownSchema, tpch } from "./workloads/from-sql.ts";
+import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
 import { writes } from "./writes.ts";
 
@@ -15,6 +18,7 @@ const { values, positionals } = parseArgs({
     dir: { type: "string", default: join(import.meta.dirname, "../bench-data") },
     runs: { type: "string", default: "7" },
     scale: { type: "string", default: "1" },
+    chart: { type: "string" },
     only: { type: "string" },
     reuse: { type: "boolean", default: false },
     clickhouse: { type: "boolean", default: true },
@@ -32,12 +36,13 @@ const tools = join(options.root, "tools");
 const retail = ownSchema("retail", "Retail: 8 M sales, random keys");
 const traffic = ownSchema("traffic", "Traffic: 8 M requests, clustered keys");
 
-const suites: Record<string, () => Promise<unknown>> = {
+const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   notebook: () => compare(largeNotebook, options),
   "notebook-small": () => compare(smallNotebook, options),
   retail: () => compare(retail, options),
   traffic: () => compare(traffic, options),
   tpch: () => compare(tpch(Number(values.scale), tools), options),
+  "tpch-by-date": () => compare(withPeersSortedByDate(tpch(Number(values.scale), tools)), options),
   planning: () => planning(retail, options),
   loading: () => loading([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),
@@ -46,8 +51,10 @@ const suites: Record<string, () => Promise<unknown>> = {
   writes: () => writes(options),
 };
 
+const figures: Figure[] = [];
 for (const name of positionals.length > 0 ? positionals : Object.keys(suites)) {
   const suite = suites[name];
   if (!suite) throw new Error(`There is no suite '${name}'. The suites are ${Object.keys(suites).join(", ")}`);
-  await suite();
+  figures.push(...((await suite()) ?? []));
 }
+if (values.chart) writeFileSync(values.chart, chartOf(figures));

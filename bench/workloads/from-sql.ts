@@ -71,3 +71,17 @@ export function tpch(scale: number, tools: string): Workload {
     },
   };
 }
+
+/** Mortise slices large tables by their first date by itself. Here the peers are told to do the same. */
+export function withPeersSortedByDate(workload: Workload): Workload {
+  const dates: Record<string, string> = { lineitem: "l_shipdate", orders: "o_orderdate" };
+  return {
+    ...workload,
+    id: `${workload.id}-by-date`,
+    title: `${workload.title}, peers sorted by date`,
+    tables: workload.tables.map((table) => {
+      const date = dates[table.name];
+      return date ? { ...table, sortedBy: `date_trunc('quarter', ${date}), ${table.orderBy}` } : table;
+    }),
+  };
+}

@@ -87,6 +87,9 @@ export function splitAggregate(top: Aggregate, place: Place): Plan | undefined {
       merges.push(
         mergeOf(original, partial(aggregateCall(fn, args, ownFilter ? filter : TRUE)), ownFilter ? TRUE : filter),
       );
+    } else if (fn.picksBy && isLiteral(filter, true) && args.every(isMovable)) {
+      const picked = [aggregateCall(fn, args), aggregateCall(fn.picksBy, args.slice(1))].map(partial);
+      merges.push({ call: { ...original, args: picked, distinct: false, orderBy: [] }, result: kept(original.column) });
     } else if (original.distinct || fn.duplicateSafe || fn === GROUPING)
       merges.push({ call: original, result: kept(original.column) });
     else if (fn === COUNT) merges.push(mergeOf(original, weight(), and([filter, ...args.map(isNotNull)])));

@@ -23,6 +23,8 @@ export interface Aggregator {
   readonly duckdb: string;
   /** How results over parts of a group combine into the result for the whole. */
   readonly merge?: "sum" | "itself";
+  /** It gives its first argument from the row whose second is this aggregate of them all. */
+  readonly picksBy?: Aggregator;
   /** Repeating a row never changes the result. */
   readonly duplicateSafe?: boolean;
 }

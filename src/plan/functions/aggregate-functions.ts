@@ -18,8 +18,8 @@ import {
   typeOfFirst,
 } from "./entry.ts";
 
-const AT_EARLIEST = aggregator("arg_min_null", typeOfFirst, { duplicateSafe: true });
-const AT_LATEST = aggregator("arg_max_null", typeOfFirst, { duplicateSafe: true });
+const AT_EARLIEST = aggregator("arg_min_null", typeOfFirst, { duplicateSafe: true, picksBy: MIN });
+const AT_LATEST = aggregator("arg_max_null", typeOfFirst, { duplicateSafe: true, picksBy: MAX });
 const QUANTILE = aggregator("quantile_disc", DOUBLE);
 
 const FLATTEN = primitive("flatten", elementType, "CASE WHEN list_count($0) > 0 THEN flatten($0) END", { cost: 30 });
