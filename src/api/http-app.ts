@@ -13,6 +13,7 @@ import { taskRoutes } from "./druid/tasks.ts";
 import { parseJson } from "./json.ts";
 import { loadRoutes } from "./load/routes.ts";
 import { mysqlRoutes } from "./mysql/http-routes.ts";
+import { repoRoutes } from "./repos/routes.ts";
 import type { Services } from "./services.ts";
 
 export function httpApp(services: Services): FastifyInstance {
@@ -37,6 +38,7 @@ export function httpApp(services: Services): FastifyInstance {
     coordinatorRoutes,
     lookupRoutes,
     loadRoutes,
+    repoRoutes,
     mysqlRoutes,
   ])
     routes(app, services);

@@ -14,6 +14,11 @@ interface RequestOptions {
   readonly signal?: AbortSignal;
 }
 
+interface SendOptions {
+  readonly type?: string;
+  readonly signal?: AbortSignal;
+}
+
 interface QueryOptions {
   readonly context?: Readonly<Record<string, unknown>>;
   /** Aborting it stops the work on the server too. */
@@ -82,6 +87,39 @@ export class Client {
       throw this.lost(error, options.signal);
     });
     return JSON.parse(body || "null");
+  }
+
+  /** Uploads `body`. A refusal can come before its end, and then the rest is not sent. */
+  async send<T>(method: string, path: string, body: Readable, options: SendOptions = {}): Promise<T> {
+    const { type = "application/octet-stream", signal } = options;
+    const finished = new AbortController();
+    const stop = (): void => finished.abort();
+    signal?.addEventListener("abort", stop);
+    try {
+      return await this.json<T>(method, path, { body, headers: { "content-type": type }, signal: finished.signal });
+    } finally {
+      signal?.removeEventListener("abort", stop);
+      if (!body.readableEnded) stop();
+    }
+  }
+
+  /** The body of a GET as it arrives. Reading it throws if it breaks off. */
+  async bytes(path: string): Promise<AsyncIterable<Buffer>> {
+    const response = await this.request("GET", path);
+    const lost = this.lost.bind(this);
+    return (async function* (): AsyncGenerator<Buffer> {
+      try {
+        yield* response;
+      } catch (error) {
+        throw lost(error as Error);
+      }
+    })();
+  }
+
+  /** The answer to a GET that has a JSON value on each line. */
+  async lines<T>(path: string): Promise<T[]> {
+    const lines = (await text(await this.bytes(path))).split("\n");
+    return lines.filter(Boolean).map((line) => JSON.parse(line));
   }
 
   /** Runs any statement. Its rows stream, and must be read. */

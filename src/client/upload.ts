@@ -14,7 +14,7 @@ export interface Upload {
 }
 
 /** docs/loading.md lists the parameters. */
-export async function upload(
+export function upload(
   client: Client,
   body: Readable,
   parameters: Readonly<Record<string, string | boolean | readonly string[] | undefined>>,
@@ -22,15 +22,5 @@ export async function upload(
 ): Promise<Upload> {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
   const path = `/mortise/v1/load?${stringify(Object.fromEntries(given))}`;
-  const headers = { "content-type": "application/octet-stream" };
-  // A refusal can come before the end of the file, and the rest need not be sent.
-  const finished = new AbortController();
-  const stop = (): void => finished.abort();
-  signal?.addEventListener("abort", stop);
-  try {
-    return await client.json<Upload>("POST", path, { body, headers, signal: finished.signal });
-  } finally {
-    signal?.removeEventListener("abort", stop);
-    if (!body.readableEnded) stop();
-  }
+  return client.send("POST", path, body, { signal });
 }

@@ -30,7 +30,12 @@ export interface Branch {
 }
 
 /** The fewest digits that may stand for a commit's id. */
-const SHORT_ID = 4;
+const SHORT_ID = 7;
+
+/** The branch or id with which a reference starts. */
+export function nameIn(reference: string): string {
+  return reference.replace(/[~^.].*/s, "");
+}
 
 export class History {
   constructor(private readonly database: Database) {}
@@ -79,8 +84,9 @@ export class History {
   }
 
   /** `commit`, its parent, and so on. */
-  *ancestry(commit: Commit | undefined): Generator<Commit> {
-    for (let next = commit; next; next = this.commit(next.repo, next.parent)) yield next;
+  *ancestry(commit: Commit | undefined, most = Number.POSITIVE_INFINITY): Generator<Commit> {
+    for (let next = commit, count = 0; next && count < most; next = this.commit(next.repo, next.parent), count++)
+      yield next;
   }
 
   saveCommit(commit: Commit): void {
@@ -118,9 +124,15 @@ export class History {
     return commit;
   }
 
+  /** Up to two commits whose ids start so. */
+  startingWith(repo: string, start: string): Commit[] {
+    return start.length < SHORT_ID
+      ? []
+      : this.select("repo = ? AND id >= ? AND id < ? LIMIT 2", repo, start, `${start}~`);
+  }
+
   private byId(repo: string, start: string): Commit {
-    const [commit, other] =
-      start.length < SHORT_ID ? [] : this.select("repo = ? AND id >= ? AND id < ? LIMIT 2", repo, start, `${start}~`);
+    const [commit, other] = this.startingWith(repo, start);
     if (other) throw invalidInput(`Several commits of ${repo} start with ${start}; give more of the id`);
     if (!commit) throw notFound(`The repo ${repo} has no branch or commit '${start}'`);
     return commit;

@@ -1,7 +1,9 @@
 // Versioned files: repos, their branches, and commits.
 import { randomBytes } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { MortiseError, notFound } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import type { Scratch } from "../base/scratch.ts";
@@ -10,11 +12,14 @@ import type { Database } from "../storage/database.ts";
 import { ObjectStore } from "../storage/object-store.ts";
 import { Blobs } from "./blobs.ts";
 import { collect, type Roots } from "./collect.ts";
-import type { Content } from "./content.ts";
+import type { Content, Entry } from "./content.ts";
 import { Directories, emptyTree } from "./directories.ts";
-import { type Commit, History, type Repo } from "./history.ts";
-import { checkName } from "./paths.ts";
+import { Glob } from "./glob/glob.ts";
+import { type Commit, History, nameIn, type Repo } from "./history.ts";
+import { matches } from "./matches.ts";
+import { checkName, normalPath } from "./paths.ts";
 import { type Change, Trees } from "./trees.ts";
+import { FileWrites } from "./writes.ts";
 
 /** What makes some repos from others. */
 export interface Producer {
@@ -45,6 +50,9 @@ export interface CommitRequest {
   readonly open?: boolean;
 }
 
+/** Collecting reads every tree, so each run is followed by a rest this many times as long. */
+const COLLECTOR_REST = 30;
+
 function conflict(message: string): MortiseError {
   return new MortiseError("CONFLICT", message);
 }
@@ -53,11 +61,13 @@ export class Repos {
   readonly history: History;
   readonly trees: Trees;
   readonly blobs: Blobs;
+  readonly writes: FileWrites = new FileWrites(this);
   /** Wake it after dropping a reference to blobs or trees. */
   readonly collector: Worker;
   producer: Producer | undefined;
   private readonly listeners: ((repo: string, branch: string) => void)[] = [];
-  private readonly holds = new Set<{ readonly root: Content }>();
+  private readonly holds = new Set<{ readonly root: Content; outlivedCommit: boolean }>();
+  private readonly openCommits = new EventEmitter().setMaxListeners(0);
 
   constructor(
     private readonly database: Database,
@@ -69,8 +79,12 @@ export class Repos {
     this.history = new History(database);
     this.trees = new Trees(directories);
     this.blobs = new Blobs(database, store, scratch);
+    let restsUntil = 0;
     this.collector = new Worker(async (signal) => {
+      await setTimeout(Math.max(0, restsUntil - performance.now()), undefined, { signal });
+      const started = performance.now();
       await collect({ database, directories, blobs: this.blobs }, () => this.roots(), signal);
+      restsUntil = performance.now() + COLLECTOR_REST * (performance.now() - started);
       return false;
     });
     // What a crash left behind.
@@ -98,7 +112,7 @@ export class Repos {
 
   delete(name: string): void {
     this.history.removeRepo(this.get(name).name);
-    this.collector.wake();
+    this.letGo();
   }
 
   /** The commit that a branch points at, open or not. */
@@ -120,8 +134,31 @@ export class Repos {
 
   /** Like `resolve`, once any job that is due to move the branch has ended. */
   async settled(repo: string, reference: string, signal: AbortSignal): Promise<Commit> {
-    await this.producer?.settled(repo, reference, signal);
+    await this.producer?.settled(repo, nameIn(reference), signal);
     return this.resolve(repo, reference);
+  }
+
+  /** Like `settled`, and then waits for an open commit to be finished. */
+  async finished(repo: string, reference: string, signal: AbortSignal): Promise<Commit> {
+    let commit = await this.settled(repo, reference, signal);
+    while (commit.finished === undefined) {
+      await once(this.openCommits, "ended", { signal }).catch(() => signal.throwIfAborted());
+      commit = this.resolve(repo, commit.id);
+    }
+    return commit;
+  }
+
+  entry({ repo, id, root }: Commit, path: string): Entry {
+    const entry = this.trees.stat(root, path);
+    if (!entry) throw notFound(`There is no file ${normalPath(path)} in ${repo}@${id}`);
+    return entry;
+  }
+
+  /** What lies at a path or, if nothing does, what the path matches as a glob. Never nothing. */
+  select(commit: Commit, path: string): Entry[] {
+    const isGlob = /[*?[{]/.test(path) && !this.trees.stat(commit.root, path);
+    const matched = isGlob ? Array.from(matches(this.trees, commit.root, new Glob(path)), ({ entry }) => entry) : [];
+    return matched.length > 0 ? matched : [this.entry(commit, path)];
   }
 
   /** Makes a commit, and its branch if need be. `alongside` runs in the same transaction. */
@@ -161,6 +198,8 @@ export class Repos {
     const finished = { ...commit, description, finished: Date.now() };
     this.history.saveCommit(finished);
     for (const branch of this.branchesAt(commit)) this.announce(commit.repo, branch);
+    // The trees that it went through while it was open.
+    this.letGo();
     return finished;
   }
 
@@ -175,7 +214,7 @@ export class Repos {
       this.history.removeCommit(commit);
     });
     if (commit.finished !== undefined) for (const branch of branches) this.announce(repo, branch);
-    this.collector.wake();
+    this.letGo();
   }
 
   /** Makes a branch, or moves it to `head`. */
@@ -200,13 +239,21 @@ export class Repos {
 
   /** Keeps a tree readable, even if its commit is deleted, until the returned function is called. */
   hold(root: Content): () => void {
-    const hold = { root };
+    const hold = { root, outlivedCommit: false };
     this.holds.add(hold);
-    return () => this.holds.delete(hold);
+    return () => {
+      if (this.holds.delete(hold) && hold.outlivedCommit) this.collector.wake();
+    };
   }
 
-  private checkOpen({ repo, id, finished }: Commit): void {
-    if (finished !== undefined) throw conflict(`The commit ${repo}@${id} is already finished`);
+  checkOpen(commit: Commit): Commit {
+    if (commit.finished === undefined) return commit;
+    throw conflict(`The commit ${commit.repo}@${commit.id} is already finished`);
+  }
+
+  private letGo(): void {
+    this.openCommits.emit("ended");
+    this.collector.wake();
   }
 
   private branchesAt({ repo, id }: Commit): string[] {
@@ -225,9 +272,11 @@ export class Repos {
   }
 
   private roots(): Roots {
+    const committed = new Set(this.history.roots());
+    for (const hold of this.holds) hold.outlivedCommit = !committed.has(hold.root.hash);
     const held = [...[...this.holds].map(({ root }) => root), ...(this.producer?.keepsTrees() ?? [])];
     return {
-      trees: [...this.history.roots(), ...held.map(({ hash }) => hash)],
+      trees: [...committed, ...held.map(({ hash }) => hash)],
       blobs: Array.from(this.producer?.keeps() ?? [], ({ hash }) => hash),
     };
   }

@@ -1,0 +1,158 @@
+// The verbs of repos, branches and commits.
+import { invalidInput } from "../../base/errors.ts";
+import { Client } from "../../client/client.ts";
+import { type Address, commitUrl, parseAddress, REPOS, repoUrl } from "../../client/repos.ts";
+import type { BranchInfo, CommitInfo, CommitName, RepoInfo } from "../../repos/info.ts";
+import { type RawFlag, type Verbs, withRaw } from "./frame.ts";
+import { ago, binarySize, type Columns, printDetails, printList } from "./print.ts";
+import { showingProgress } from "./waiting.ts";
+
+const commitText = ({ repo, id }: CommitName): string => `${repo.name}@${id}`;
+
+const repoColumns: Columns<RepoInfo> = {
+  NAME: ({ repo }) => repo.name,
+  CREATED: ({ created }) => ago(created),
+  "SIZE (MASTER)": ({ size_bytes }) => binarySize(size_bytes),
+  DESCRIPTION: ({ description }) => description,
+};
+
+const repoDetails: Columns<RepoInfo> = {
+  Name: ({ repo }) => repo.name,
+  Description: ({ description }) => description,
+  Created: ({ created }) => ago(created),
+  "Size of HEAD on master": ({ size_bytes }) => binarySize(size_bytes),
+  Branches: ({ branches }) => branches.map(({ name }) => name).join(", "),
+};
+
+const branchColumns: Columns<BranchInfo> = {
+  BRANCH: ({ branch }) => branch.name,
+  HEAD: ({ head }) => head?.id,
+  TRIGGER: () => undefined,
+};
+
+const commitColumns: Columns<CommitInfo> = {
+  REPO: ({ commit }) => commit.repo.name,
+  BRANCH: ({ commit }) => commit.branch.name,
+  COMMIT: ({ commit }) => commit.id,
+  FINISHED: ({ finished }) => ago(finished),
+  SIZE: ({ size_bytes }) => binarySize(size_bytes),
+  PROGRESS: () => undefined,
+  DESCRIPTION: ({ description }) => description,
+};
+
+const commitDetails: Columns<CommitInfo> = {
+  Commit: ({ commit }) => commitText(commit),
+  "Original Branch": ({ commit }) => commit.branch.name,
+  Description: ({ description }) => description,
+  Parent: ({ parent_commit }) => parent_commit?.id,
+  Started: ({ started }) => ago(started),
+  Finished: ({ finished }) => ago(finished),
+  Size: ({ size_bytes }) => binarySize(size_bytes),
+  Provenance: ({ direct_provenance }) => direct_provenance.map(commitText).join(" "),
+};
+
+/** For verbs that must not guess the branch, or pass over a path. */
+function commitAddress(text: string): Address & { readonly reference: string } {
+  const { repo, reference, path } = parseAddress(text);
+  if (reference && !path) return { repo, reference };
+  throw invalidInput(`'${text}' must name a branch or a commit and no path, as ${repo}@master does`);
+}
+
+function branchUrl(text: string): string {
+  const { repo, reference } = commitAddress(text);
+  return repoUrl(repo, `/branches/${encodeURIComponent(reference)}`);
+}
+
+export function repoVerbs(verbs: Verbs): void {
+  const send = <T>(method: string, url: string, json?: object): Promise<T> => new Client().json(method, url, { json });
+  const list = <T>(url: string): Promise<T[]> => new Client().lines(url);
+
+  verbs
+    .add("create", "repo", "Create a repo")
+    .argument("<repo>")
+    .option("-d, --description <text>", "what it holds")
+    .action((name: string, flags: object) => send("POST", REPOS, { name, ...flags }));
+  verbs
+    .add("update", "repo", "Change a repo's description")
+    .argument("<repo>")
+    .requiredOption("-d, --description <text>", "what it holds")
+    .action((name: string, flags: object) => send("PATCH", repoUrl(name), flags));
+  verbs
+    .add("list", "repo", "List the repos, the newest first")
+    .action(async ({ raw }: RawFlag) => printList(await list<RepoInfo>(REPOS), repoColumns, raw));
+  verbs
+    .add("inspect", "repo", "Describe a repo")
+    .argument("<repo>")
+    .action(async (name: string, { raw }: RawFlag) =>
+      printDetails(await send<RepoInfo>("GET", repoUrl(name)), repoDetails, raw),
+    );
+  verbs
+    .add("delete", "repo", "Delete a repo with all its history")
+    .argument("[repo]")
+    .option("--all", "delete every repo")
+    .option("-f, --force", "accepted; a repo that a pipeline uses is never deleted")
+    .action(async (name: string | undefined, { all = false }: { all?: boolean }) => {
+      if (all === (name !== undefined)) throw invalidInput("Give either a repo or --all");
+      await send("DELETE", name === undefined ? `${REPOS}?all=true` : repoUrl(name));
+    });
+
+  verbs
+    .add("create", "branch", "Create a branch, or move one")
+    .argument("<repo@branch>")
+    .option("--head <commit>", "the branch or commit of the same repo to point at")
+    .action((text: string, { head }: { head?: string }) =>
+      send("PUT", branchUrl(text), { head: head?.replace(new RegExp(`^${commitAddress(text).repo}@`), "") }),
+    );
+  verbs
+    .add("list", "branch", "List a repo's branches")
+    .argument("<repo>")
+    .action(async (repo: string, { raw }: RawFlag) =>
+      printList(await list<BranchInfo>(repoUrl(repo, "/branches")), branchColumns, raw),
+    );
+  verbs
+    .add("delete", "branch", "Delete a branch; its commits stay")
+    .argument("<repo@branch>")
+    .action((text: string) => send("DELETE", branchUrl(text)));
+
+  verbs
+    .add("start", "commit", "Open a commit, which takes all changes to its branch until it is finished")
+    .argument("<repo@branch>")
+    .option("-m, --message <text>", "its description")
+    .action(async (text: string, { message }: { message?: string }) => {
+      const { repo, reference: branch } = commitAddress(text);
+      const { commit } = await send<CommitInfo>("POST", repoUrl(repo, "/commits"), { branch, description: message });
+      console.log(commit.id);
+    });
+  verbs
+    .add("finish", "commit", "Finish an open commit")
+    .argument("<repo@commit>")
+    .option("-m, --message <text>", "its description")
+    .action((text: string, { message }: { message?: string }) =>
+      send("POST", commitUrl(commitAddress(text), "/finish"), { description: message }),
+    );
+  verbs
+    .add("list", "commit", "List a repo's commits, or a commit and its ancestors, the newest first")
+    .argument("<repo[@commit]>")
+    .option("-n, --number <count>", "list only so many")
+    .action(async (text: string, { raw, number }: RawFlag & { number?: string }) => {
+      const { repo, reference: to } = parseAddress(text);
+      printList(await list<CommitInfo>(repoUrl(repo, "/commits", { to, number })), commitColumns, raw);
+    });
+  verbs
+    .add("inspect", "commit", "Describe a commit")
+    .argument("<repo@commit>")
+    .action(async (text: string, { raw }: RawFlag) =>
+      printDetails(await send<CommitInfo>("GET", commitUrl(commitAddress(text))), commitDetails, raw),
+    );
+  withRaw(verbs.add("wait", "commit", "Wait until a commit is finished, or an output branch is up to date"))
+    .argument("<repo@commit>")
+    .action(async (text: string, { raw }: RawFlag) => {
+      const address = commitAddress(text);
+      const finished = send<CommitInfo>("GET", commitUrl(address, "", { wait: true }));
+      printDetails(await showingProgress(new Client(), address, finished), commitDetails, raw);
+    });
+  verbs
+    .add("delete", "commit", "Take back a commit on which no other is built")
+    .argument("<repo@commit>")
+    .action((text: string) => send("DELETE", commitUrl(commitAddress(text))));
+}
