@@ -53,12 +53,23 @@ function parsePrefixed(cursor: Cursor): Expression {
   if (cursor.accept("!")) return callOf("NOT", [parseExpression(cursor, levels.unary)], cursor.since(start));
   if (cursor.accept("~")) return callOf("BITNOT", [parseExpression(cursor, levels.unary)], cursor.since(start));
   if (cursor.accept("+")) return parseExpression(cursor, levels.unary);
-  if (!cursor.accept("-")) return parseOperand(cursor);
+  if (!cursor.accept("-")) return parseSubscripts(cursor, parseOperand(cursor));
   // The sign belongs to a number, or the least BIGINT could not be written.
   if (cursor.peek().kind === "number") {
     return literalOf("number", `-${cursor.next().text}`, cursor.since(start));
   }
   return callOf("UNARY -", [parseExpression(cursor, levels.unary)], cursor.since(start));
+}
+
+function parseSubscripts(cursor: Cursor, operand: Expression): Expression {
+  let value = operand;
+  while (cursor.allows("array brackets") && cursor.accept("[")) {
+    cursor.deepen();
+    const place = parseExpression(cursor);
+    cursor.expect("]");
+    value = callOf("ARRAY_ORDINAL", [value, place], cursor.since(operand.at));
+  }
+  return value;
 }
 
 function parseInfix(cursor: Cursor, left: Expression, { name, level }: Operator): Expression {

@@ -90,7 +90,7 @@ function parseCase(cursor: Cursor, start: Span): Case {
 /** INTERVAL may also be a column's name. */
 function seesIntervalAmount(cursor: Cursor): boolean {
   const { kind, key } = cursor.peek(1);
-  const isName = cursor.seesIdentifier(1) && (cursor.seesIdentifier(2) || ["(", "."].includes(cursor.peek(2).key));
+  const isName = cursor.seesIdentifier(1) && (cursor.seesIdentifier(2) || /^[-+*/%(.]$/.test(cursor.peek(2).key));
   return (
     isName ||
     kind === "string" ||

@@ -4,6 +4,7 @@ import { invalidInput, located, MortiseError, present, type Span } from "../../b
 import { limits } from "../../base/limits.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
+import { touches } from "../columns.ts";
 import { call, callWith, type Expr, newColumn, nullOf, TRUE } from "../expr.ts";
 import { elementType, TO_ARRAY } from "../functions/arrays.ts";
 import { convert } from "../functions/cast.ts";
@@ -153,7 +154,9 @@ function bindJoin(node: syntax.Join, scope: Scope): Table {
   const [first, second] = node.type.startsWith("right") ? [right, left] : [left, right];
   const plan = join(type, first.plan, second.plan, condition);
   const hint = node.hint && bindJoinHint(node, plan, scope.inner([...left.fields, ...right.fields]));
-  return { plan: hint ? { ...plan, hint } : plan, fields: type === "semi" || type === "anti" ? first.fields : fields };
+  const hinted = hint ? { ...plan, hint } : plan;
+  if (type !== "semi" && type !== "anti") return { plan: hinted, fields };
+  return { plan: hinted, fields: fields.filter(({ expr }) => !touches(second.plan, expr)) };
 }
 
 const joinTypes: Readonly<Record<syntax.Join["type"], Join["type"]>> = {
@@ -198,7 +201,7 @@ function bindUsing({ using = [], type, at }: syntax.Join, left: Table, right: Ta
       const expr =
         type === "full"
           ? callWith(COALESCE, unify(sides, scope.zone, scope.semantics))
-          : sides[type === "right" ? 1 : 0];
+          : sides[type.startsWith("right") ? 1 : 0];
       return { name, table: [], expr };
     });
     const { columnKey } = scope.context.dialect;

@@ -51,7 +51,8 @@ export function selectFrom(
     : TRUE;
   const sortValues = orderBy.map(({ value }) => itemAtOrdinal(value, items) ?? bindExpression(value, withAliases));
 
-  const isGrouped = node.groupBy || node.having || aggregates.size > 0;
+  const havingGroups = node.having && !(scope.semantics.havingFilters && windows.size === 0);
+  const isGrouped = node.groupBy || havingGroups || aggregates.size > 0;
   const { plan: groups, regroup }: Grouping = isGrouped
     ? bindGrouping(rows, node, items, { scope, aggregates: [...aggregates.values()], windows: [...windows.values()] })
     : { plan: rows, regroup: (expr) => expr };

@@ -21,6 +21,8 @@ export interface Semantics extends TypeRules {
   moveTime(time: Expr, period: Period, count: Expr, zone: Zone): Expr;
   /** The kinds of type that can stand as a condition. */
   readonly conditions: readonly SqlType["kind"][];
+  /** Without GROUP BY or an aggregate, HAVING filters rows, and does not make them one group. */
+  readonly havingFilters: boolean;
   unknownTable(schema: string, name: string, isDefault: boolean): string;
   /** The codes that the dialect's clients tell these faults by. */
   readonly codes: { readonly unknownSchema?: string; readonly unknownTable?: string };
@@ -60,6 +62,7 @@ export const semanticsOf: Readonly<Record<Dialect["name"], Semantics>> = {
     valueZone: (session) => session,
     number: wholeOrDouble,
     moveTime,
+    havingFilters: false,
     conditions: ["boolean", "null", "bigint"],
     unknownTable: (schema, name, isDefault) => `Object '${name}' not found${isDefault ? "" : ` within '${schema}'`}`,
     codes: {},
@@ -70,6 +73,7 @@ export const semanticsOf: Readonly<Record<Dialect["name"], Semantics>> = {
     valueZone: () => UTC,
     number: exactNumber,
     moveTime: moveDateTime,
+    havingFilters: true,
     conditions: ["boolean", "null", "bigint", "largeint", "decimal", "float", "double", "varchar", "date", "timestamp"],
     unknownTable: (schema, name) => `Unknown table '${schema}.${name}'`,
     codes: { unknownSchema: "UnknownDatabase", unknownTable: "UnknownTable" },

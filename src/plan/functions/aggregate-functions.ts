@@ -1,6 +1,6 @@
 // The aggregate functions of SQL.
 import { invalidInput } from "../../base/errors.ts";
-import { type Call, call, callWith, type Expr, isLiteral, text } from "../expr.ts";
+import { type Call, call, callWith, type Expr, isLiteral, type Primitive, text } from "../expr.ts";
 import type { Aggregator } from "../plan.ts";
 import { BIGINT, DOUBLE, isFloating, type SqlType, VARCHAR } from "../types.ts";
 import { ANY_VALUE, ARRAY_AGG, aggregator, COUNT, GROUPING, MAX, MIN, STRING_AGG, SUM } from "./aggregates.ts";
@@ -30,7 +30,9 @@ const DISTINCT_ELEMENTS = primitive(
   { cost: 100 },
 );
 const COUNT_ELEMENTS = primitive("count_elements", BIGINT, "COALESCE(list_count($0), 0)", { seesNulls: true });
-const JOIN_ELEMENTS = primitive("join_elements", VARCHAR, "list_aggregate($0, 'string_agg', $1)", { cost: 100 });
+export const JOIN_ELEMENTS: Primitive = primitive("join_elements", VARCHAR, "list_aggregate($0, 'string_agg', $1)", {
+  cost: 100,
+});
 const FIRST_OF_CELL = primitive("first_value_of", VARCHAR, "($0)[1]");
 
 /** Several values as one, which is NULL if any of them is. */

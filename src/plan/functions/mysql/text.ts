@@ -1,10 +1,22 @@
 import { call, callWith, type Expr } from "../../expr.ts";
 import { arrayOf, BIGINT, BOOLEAN, VARCHAR } from "../../types.ts";
-import { STRING_AGG } from "../aggregates.ts";
-import { type FunctionEntry, numberOf, oneLine, type Parameter, primitive, scalar, textOf } from "../entry.ts";
+import { JOIN_ELEMENTS } from "../aggregate-functions.ts";
+import { ARRAY_AGG, STRING_AGG } from "../aggregates.ts";
+import { convert } from "../cast.ts";
+import {
+  type CallContext,
+  type FunctionEntry,
+  numberOf,
+  oneLine,
+  type Parameter,
+  primitive,
+  scalar,
+  textOf,
+} from "../entry.ts";
 import { CONCAT, like } from "../operators.ts";
 import { checkGroup, regexOf } from "../regex.ts";
 import { LONGEST } from "../text.ts";
+import { mysqlCast } from "./cast.ts";
 
 const clamped = (place: string): string => `least(greatest(${place}, 0), ${LONGEST})`;
 /** `least` and `greatest` skip a NULL. */
@@ -48,6 +60,15 @@ function padding(names: "LPAD" | "RPAD"): FunctionEntry {
 const MATCHES = primitive("regexp", BOOLEAN, "regexp_matches($*)", { cost: 50, fails: "sometimes" });
 const EXTRACT = primitive("regexp_extract", VARCHAR, "regexp_extract($0, $1, $2::INTEGER)", { cost: 100 });
 const REPLACE = primitive("regexp_replace", VARCHAR, "regexp_replace($*, 'g')", { cost: 100, fails: "sometimes" });
+
+function groupConcat(context: CallContext, separator: Expr, first: Expr, ...more: Expr[]): Expr {
+  // With DISTINCT the engine sorts only by what it gathers, so numbers become text afterwards.
+  if (context.distinct && more.length === 0 && ["bigint", "largeint", "decimal", "date"].includes(first.type.kind)) {
+    return call(JOIN_ELEMENTS, convert(context.aggregate(ARRAY_AGG, first), arrayOf(VARCHAR)), separator);
+  }
+  const written = mysqlCast(first, VARCHAR);
+  return context.aggregate(STRING_AGG, more.length > 0 ? callWith(CONCAT, [written, ...more]) : written, separator);
+}
 
 export const mysqlText: readonly FunctionEntry[] = [
   toInteger("LENGTH, OCTET_LENGTH", ["value: text"], "strlen($0)", "Length in bytes."),
@@ -171,9 +192,8 @@ export const mysqlText: readonly FunctionEntry[] = [
   {
     names: "GROUP_CONCAT",
     kind: "aggregate",
-    params: ["separator: const text", "first: text", "...more: text"],
+    params: ["separator: const text", "first: value", "...more: text"],
     doc: "Joins each row's values, and the rows. Written `GROUP_CONCAT(a, b [ORDER BY …] [SEPARATOR ','])`.",
-    bind: (context, separator, first, ...more) =>
-      context.aggregate(STRING_AGG, more.length > 0 ? callWith(CONCAT, [first, ...more]) : first, separator),
+    bind: groupConcat,
   },
 ];
