@@ -173,7 +173,13 @@ test("every scalar function's primitives keep the promises that they make", { ti
           bindEntry(
             entry.names,
             entry,
-            { zone, now: 0, rules: standardRules, session: { zone, variable: () => undefined } } as CallContext,
+            {
+              zone,
+              now: 0,
+              rules: standardRules,
+              rowNumber: () => integer(1),
+              session: { zone, variable: () => undefined },
+            } as CallContext,
             args,
           ),
         );

@@ -26,6 +26,7 @@ export interface Operator {
 export type Form =
   | "array brackets"
   | "alias as string"
+  | "character sets"
   | "DUAL"
   | "join hints"
   | "JOIN without ON"
@@ -134,6 +135,7 @@ export const mysql: Dialect = {
   forms: new Set([
     "array brackets",
     "alias as string",
+    "character sets",
     "DUAL",
     "join hints",
     "JOIN without ON",
@@ -147,7 +149,6 @@ export const mysql: Dialect = {
   unnamedColumn: (position, written) => written ?? `column_${position}`,
   missingFunctions: {
     JSON: /^(JSON_\w+|PARSE_JSON|GET_JSON_\w+|TO_JSON)$/,
-    random: /^(RAND|RANDOM|UUID\w*)$/,
     "bitmap or HLL": /^((BITMAP|HLL)_\w+|TO_BITMAP)$/,
   },
 };

@@ -1,5 +1,5 @@
 // Operators, by precedence climbing. What stands between them is in parse-operand.ts.
-import type { Span } from "../base/errors.ts";
+import { type Span, unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
 import { levels, type Operator } from "./dialect.ts";
 import { literalOf, parseOperand } from "./parse-operand.ts";
@@ -53,7 +53,7 @@ function parsePrefixed(cursor: Cursor): Expression {
   if (cursor.accept("!")) return callOf("NOT", [parseExpression(cursor, levels.unary)], cursor.since(start));
   if (cursor.accept("~")) return callOf("BITNOT", [parseExpression(cursor, levels.unary)], cursor.since(start));
   if (cursor.accept("+")) return parseExpression(cursor, levels.unary);
-  if (!cursor.accept("-")) return parseSubscripts(cursor, parseOperand(cursor));
+  if (!cursor.accept("-")) return parseSuffixes(cursor, parseOperand(cursor));
   // The sign belongs to a number, or the least BIGINT could not be written.
   if (cursor.peek().kind === "number") {
     return literalOf("number", `-${cursor.next().text}`, cursor.since(start));
@@ -61,13 +61,22 @@ function parsePrefixed(cursor: Cursor): Expression {
   return callOf("UNARY -", [parseExpression(cursor, levels.unary)], cursor.since(start));
 }
 
-function parseSubscripts(cursor: Cursor, operand: Expression): Expression {
+function parseSuffixes(cursor: Cursor, operand: Expression): Expression {
   let value = operand;
   while (cursor.allows("array brackets") && cursor.accept("[")) {
     cursor.deepen();
     const place = parseExpression(cursor);
     cursor.expect("]");
     value = callOf("ARRAY_ORDINAL", [value, place], cursor.since(operand.at));
+  }
+  if (cursor.allows("character sets") && cursor.accept("COLLATE")) {
+    const name = cursor.next();
+    if (!/(_bin|^binary)$/i.test(name.text)) {
+      throw unsupported(
+        `The collation '${name.text}' is not supported: text compares by its bytes, as in utf8mb4_bin`,
+        name,
+      );
+    }
   }
   return value;
 }

@@ -7,6 +7,8 @@ import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Case, Expression, Literal, TypeName, Variable } from "./syntax.ts";
 
 const callsWithoutParentheses = new Set(["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP", "CURRENT_USER"]);
+const utf8Names = ["UTF8", "UTF8MB3", "UTF8MB4"];
+const utf8Prefixes = ["N", ...utf8Names.map((name) => `_${name}`)];
 const reservedFunctionNames = new Set(["LEFT", "RIGHT", "LIKE", "REGEXP"]);
 
 export function literalOf(form: Literal["form"], text: string, at: Span): Literal {
@@ -14,6 +16,7 @@ export function literalOf(form: Literal["form"], text: string, at: Span): Litera
 }
 
 export function parseOperand(cursor: Cursor): Expression {
+  if (cursor.allows("character sets") && cursor.peek(1).kind === "string") cursor.acceptOneOf(...utf8Prefixes);
   const start = cursor.peek();
   if (start.kind === "number" || start.kind === "string") return literalOf(start.kind, cursor.next().text, start);
   if (cursor.accept("NULL")) return literalOf("null", "", start);
@@ -26,6 +29,7 @@ export function parseOperand(cursor: Cursor): Expression {
     const value = parseExpression(cursor);
     cursor.expect(start.key === "CAST" ? "AS" : ",");
     const type = parseTypeName(cursor);
+    if (cursor.accept("CHARACTER", "SET")) cursor.expectOneOf(...utf8Names);
     cursor.expect(")");
     return { kind: "cast", value, type, at: cursor.since(start) };
   }

@@ -4,7 +4,8 @@ import { invalidInput, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { columnsOfAll } from "../columns.ts";
-import { call, type Expr, hasSubquery, TRUE } from "../expr.ts";
+import { call, type Expr, hasSubquery, integer, TRUE } from "../expr.ts";
+import { ROW_NUMBER } from "../functions/aggregates.ts";
 import { EACH_VALUE, overValues, SHARE_A_VALUE } from "../functions/arrays.ts";
 import type { CallContext, FunctionEntry } from "../functions/entry.ts";
 import { distinctExprs, keyOfPart, sameExpr } from "../identity.ts";
@@ -34,10 +35,10 @@ export function bindCall(node: syntax.Call, site: Site): Expr {
   return withoutRepeats(applyFunction(node.name, args, site), args, site.scope.context);
 }
 
-export function applyFunction(name: string, args: readonly Expr[], { scope }: Site): Expr {
-  const entry = findFunction(name, scope);
+export function applyFunction(name: string, args: readonly Expr[], site: Site): Expr {
+  const entry = findFunction(name, site.scope);
   checkArgumentCount(name, entry, args.length);
-  const context = callContext(scope, { distinct: false, ordered: false }, () => {
+  const context = callContext(name, site, { distinct: false, ordered: false }, () => {
     throw new Error(`${name} is not declared as an aggregate`);
   });
   const isMapped = (arg: Expr, index: number): boolean => isUnexpectedMulti(entry, arg, index);
@@ -67,7 +68,7 @@ function bindAggregate(node: syntax.Call, entry: FunctionEntry, site: Site): Exp
   const filter = node.filter ? bindCondition(node.filter, inner) : TRUE;
   const order = (node.orderBy ?? []).map((item) => sortKey(bindExpression(item.value, inner), item));
   const window = over && { over: bindWindowSpec(over, inner) };
-  const context = callContext(site.scope, { distinct, ordered: order.length > 0 }, (fn, ...args) => {
+  const context = callContext(name, site, { distinct, ordered: order.length > 0 }, (fn, ...args) => {
     if (!over) checkNotOuter(name, [...args, filter, ...order.map(({ expr }) => expr)], site.scope);
     if (distinct && !order.every(({ expr }) => args.some((arg) => sameExpr(arg, expr)))) {
       throw invalidInput(`With DISTINCT, ${name} can only be ordered by the value that it gathers`);
@@ -100,11 +101,25 @@ function checkNotOuter(name: string, parts: readonly Expr[], scope: Scope): void
   throw unsupported(`This ${name} reads only columns of an outer query; compute it in that query's FROM`);
 }
 
+function rowNumber(name: string, { windows, clause }: Site): Expr {
+  // Each expression of VALUES belongs to one row.
+  if (clause === "VALUES") return integer(1);
+  if (!windows) throw unsupported(`${name} cannot stand in ${clause}; select it in a subquery first`);
+  const made = windows.get(ROW_NUMBER.name) ?? {
+    ...aggregateCall(ROW_NUMBER, []),
+    over: { partitionBy: [], orderBy: [] },
+  };
+  windows.set(ROW_NUMBER.name, made);
+  return made.column;
+}
+
 function callContext(
-  scope: Scope,
+  name: string,
+  site: Site,
   clauses: Pick<CallContext, "distinct" | "ordered">,
   aggregate: CallContext["aggregate"],
 ): CallContext {
+  const { scope } = site;
   const { zone, now, catalog, database } = scope.context;
   return {
     zone: scope.zone,
@@ -113,6 +128,7 @@ function callContext(
     now,
     ...clauses,
     aggregate,
+    rowNumber: () => rowNumber(name, site),
     lookup(name): Relation {
       const relation = catalog.relation(LOOKUP_SCHEMA, name);
       if (relation) return relation;

@@ -33,6 +33,8 @@ export interface CallContext {
   /** The call has an ORDER BY of its own. */
   readonly ordered: boolean;
   lookup(name: string): Relation;
+  /** Different for each row that the expression is computed for. */
+  rowNumber(): Expr;
   /** The one `__time` column in scope. */
   timeColumn(): Expr;
   /** Computes `fn` with the call's DISTINCT, FILTER, ORDER BY and OVER clauses, and gives its result. */

@@ -8,6 +8,7 @@ import type { FunctionEntry } from "./entry.ts";
 import { formatFunctions } from "./format.ts";
 import { mysqlChoices } from "./mysql/choice.ts";
 import { mysqlNumbers } from "./mysql/numbers.ts";
+import { mysqlRandom } from "./mysql/random.ts";
 import { mysqlText } from "./mysql/text.ts";
 import { mysqlTime } from "./mysql/time.ts";
 import { numericFunctions } from "./numeric.ts";
@@ -32,6 +33,7 @@ export const functionFamilies: Readonly<Record<string, readonly FunctionEntry[]>
 export const mysqlFamilies: Readonly<Record<string, readonly FunctionEntry[]>> = {
   "Choice, and the connection": mysqlChoices,
   Numbers: mysqlNumbers,
+  "Random values": mysqlRandom,
   Text: mysqlText,
   Time: mysqlTime,
 };
