@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
+import { mysqlRows } from "./mysql-rows.ts";
 import { planning } from "./planning.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
@@ -46,6 +47,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   planning: () => planning(retail, options),
   loading: () => loading([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),
+  "mysql-rows": () => mysqlRows(options),
   starting: () => starting(options),
   spilling: () => spilling(traffic, options),
   writes: () => writes(options),

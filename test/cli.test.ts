@@ -9,6 +9,20 @@ import { launch, mortise, serveProcess } from "./support/program.ts";
 import { scratchDirectory, testServer } from "./support/server.ts";
 
 describe("mortise sql", () => {
+  test("speaks MySQL's dialect on one connection", async () => {
+    const server = await testServer();
+    const input = String.raw`CREATE DATABASE d; USE d; # it's; a comment
+      CREATE TABLE t (n DECIMAL(4, 2), s STRING); INSERT INTO t VALUES (7 / 2, 'a\';b');
+      SET nonsense = 1; SELECT n, s AS "x;" FROM t; SELECT nothing; SELECT 2`;
+    const { stdout, stderr, status } = await mortise(["sql", "--dialect", "mysql", "--format", "jsonl"], {
+      ...server,
+      input,
+    });
+    expect([stdout, status]).toEqual([`{"n":3.50,"x;":"a';b"}\n`, 1]);
+    expect(stderr).toMatch(/^1 row affected.*\nWarning: .*'nonsense'.*\nError: .*'nothing'.*\(line 3, column 60\)/);
+    await expect.poll(() => server.services.queries.connections.all()).toEqual([]);
+  });
+
   test("prints exact numbers, and text that stays text", async () => {
     const server = await testServer();
     const query = String.raw`SELECT * FROM (VALUES (9007199254740993, '=1+1'), (-1, U&'\001b[2J\009b'), (NULL, '日本'), (0, ''))

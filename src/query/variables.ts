@@ -100,6 +100,8 @@ const known: ReadonlyMap<string, Variable> = new Map(
     collation_connection: collation,
     collation_database: collation,
     collation_server: collation,
+    sql_dialect: matching("StarRocks", /^StarRocks$/i, "only StarRocks"),
+    catalog: fixed("default_catalog"),
     lc_time_names: matching("en_US", /^en_US$/i, "only en_US"),
     default_week_format: matching("0", /^0$/, "only 0"),
     div_precision_increment: fixed(6),

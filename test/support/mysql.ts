@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { connect } from "node:net";
 import { type ConnectionOptions, createConnection } from "mysql2/promise";
 import { onTestFinished } from "vitest";
@@ -28,11 +27,15 @@ export async function rawClient({ mysqlPort }: Listening) {
   const socket = connect(Number(mysqlPort), "127.0.0.1").on("error", () => {});
   onTestFinished(() => void socket.destroy());
   const closed = new Promise((resolve) => socket.once("close", resolve));
+  let wake = (_?: unknown) => {};
+  socket.on("readable", () => wake());
   async function take(count: number): Promise<Buffer> {
     for (;;) {
       const bytes = socket.read(count);
       if (bytes) return bytes;
-      await once(socket, "readable");
+      await new Promise((resolve) => {
+        wake = resolve;
+      });
     }
   }
   const next = async () => take((await take(4)).readUIntLE(0, 3));

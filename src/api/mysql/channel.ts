@@ -18,6 +18,10 @@ export function framed(...fields: Buffer[]): Buffer {
   return Buffer.concat(pieces);
 }
 
+function tooLarge(limit: number): Error {
+  return protocolFault("PacketTooLarge", `The message is larger than the limit of ${limit} bytes`);
+}
+
 export class Channel {
   private readonly aborter = new AbortController();
   private sequence = 0;
@@ -43,23 +47,26 @@ export class Channel {
   }
 
   /** The first message of a new exchange. */
-  command(): Promise<Buffer> {
+  async command(): Promise<Buffer> {
     this.sequence = 0;
-    return this.receive(limits.mysqlCommandBytes);
+    const parts: Buffer[] = [];
+    let total = 0;
+    for (let length = FULL_PACKET; length === FULL_PACKET; total += length) {
+      const part = await this.packet(FULL_PACKET);
+      length = part.length;
+      // One that is too large is still read to its end, since only then will the client read why.
+      if (total < limits.mysqlCommandBytes) parts.push(part);
+    }
+    if (total <= limits.mysqlCommandBytes) return Buffer.concat(parts);
+    throw tooLarge(limits.mysqlCommandBytes);
   }
 
-  async receive(mostBytes: number): Promise<Buffer> {
-    const parts: Buffer[] = [];
-    for (let total = 0, length = FULL_PACKET; length === FULL_PACKET; ) {
-      const header = await this.take(HEADER_BYTES);
-      if (header[3] !== this.nextNumber()) throw protocolFault("PacketOutOfOrder", "A packet is out of order");
-      length = header.readUIntLE(0, 3);
-      total += length;
-      if (total > mostBytes)
-        throw protocolFault("PacketTooLarge", `The message is larger than the limit of ${mostBytes} bytes`);
-      parts.push(await this.take(length));
-    }
-    return Buffer.concat(parts);
+  async packet(mostBytes: number): Promise<Buffer> {
+    const header = await this.take(HEADER_BYTES);
+    if (header[3] !== this.nextNumber()) throw protocolFault("PacketOutOfOrder", "A packet is out of order");
+    const length = header.readUIntLE(0, 3);
+    if (length > mostBytes) throw tooLarge(mostBytes);
+    return this.take(length);
   }
 
   /** Numbers and sends whole packets, and waits while the client is behind. */

@@ -93,7 +93,7 @@ export class Conversation {
     const timer = setTimeout(() => this.hangUp(), LOGIN_MS);
     try {
       await this.channel.send(greeting(this.connection));
-      const { database, multiStatements } = readLogin(new FieldReader(await this.channel.receive(LOGIN_BYTES)));
+      const { database, multiStatements } = readLogin(new FieldReader(await this.channel.packet(LOGIN_BYTES)));
       this.multiStatements = multiStatements;
       await this.use(database);
     } finally {
