@@ -13,12 +13,20 @@ import type { Execution } from "./execution.ts";
 import { mysqlLines } from "./mysql-text.ts";
 import { done, type HandlersOf, rowsOf } from "./outcome.ts";
 import { show } from "./show.ts";
+import { columnNamed, findTable } from "./tables/names.ts";
 
 /** Only MySQL's dialect has these statements, and it always comes with a connection. */
 const connectionOf = ({ request }: Execution): Connection => present(request.connection);
 
 export const connectionHandlers: HandlersOf<ConnectionStatement> = {
   show: async (statement, execution) => rowsOf(await show(statement, execution), execution),
+
+  async "create index"({ table, columns }, execution) {
+    const found = findTable(table, execution);
+    for (const column of columns) columnNamed(found.columns, column);
+    execution.warn("Mortise keeps no indexes, so none was made");
+    return done();
+  },
 
   async use({ database }, execution) {
     const { scope } = await execution.resolve();

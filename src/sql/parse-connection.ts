@@ -1,7 +1,8 @@
-// MySQL's statements about the connection itself: USE, SET, KILL and transactions.
+// MySQL's statements that touch no stored data: USE, SET, KILL and transactions, and from other files SHOW and CREATE INDEX.
 import { type Span, unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseExpression } from "./parse-expression.ts";
+import { type CreateIndex, parseCreateIndex } from "./parse-index.ts";
 import { literalOf, parseVariable } from "./parse-operand.ts";
 import { parseShow, type Show } from "./parse-show.ts";
 import type { Expression } from "./syntax.ts";
@@ -15,6 +16,7 @@ export interface Assignment {
 
 export type ConnectionStatement =
   | Show
+  | CreateIndex
   | { readonly kind: "use"; readonly database: string }
   | { readonly kind: "assign"; readonly assignments: readonly Assignment[] }
   | { readonly kind: "kill"; readonly id: number; readonly keepsConnection: boolean }
@@ -30,7 +32,7 @@ export function parseConnectionStatement(cursor: Cursor): ConnectionStatement | 
     const keepsConnection = cursor.acceptOneOf("QUERY", "CONNECTION") === "QUERY";
     return { kind: "kill", id: Number(cursor.expectToken("number", "a connection's id").text), keepsConnection };
   }
-  return parseTransactionStatement(cursor) ?? parseShow(cursor);
+  return parseTransactionStatement(cursor) ?? parseShow(cursor) ?? parseCreateIndex(cursor);
 }
 
 function parseTransactionStatement(cursor: Cursor): ConnectionStatement | undefined {
