@@ -25,6 +25,8 @@ export const limits = {
   /** Of a repo, a branch, or one file or directory in a repo. */
   fileNameBytes: 255,
   filePathBytes: 2048,
+  /** Files, or groups of small ones, that one REPO_FILES opens one by one. */
+  repoFileParts: 3000,
   /** Past this many, a statement's pages hold more rows than `rowsPerPage`. */
   resultPages: 100_000,
   mysqlConnections: 1000,

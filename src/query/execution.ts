@@ -13,7 +13,7 @@ import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
 import { type Dialect, druid } from "../sql/dialect.ts";
 import { parse } from "../sql/parse.ts";
-import type { Script, Statement, TableFunction } from "../sql/syntax.ts";
+import { INPUT_FUNCTIONS, type Script, type Statement, type TableFunction } from "../sql/syntax.ts";
 import type { Snapshot, Storage } from "../storage/storage.ts";
 import { type Table, type TableName, tableKey } from "../storage/table.ts";
 import type { Connection, Connections } from "./connection.ts";
@@ -125,7 +125,7 @@ export class Execution {
     const { storage, schemas } = this.environment;
     const openInput = this.request.openInput ?? this.environment.openInput;
     const inputs = new Map<TableFunction, Relation>();
-    for (const call of this.script.tableFunctions.filter(({ name }) => name === "EXTERN")) {
+    for (const call of this.script.tableFunctions.filter(({ name }) => INPUT_FUNCTIONS.includes(name))) {
       const locate = (error: unknown): never => {
         throw withPlace(error, call.at);
       };

@@ -15,8 +15,10 @@ import { Queries } from "../query/queries.ts";
 import { Results } from "../query/results.ts";
 import { Repos } from "../repos/repos.ts";
 import { externOpener } from "../sources/external/extern.ts";
+import type { OpenInput } from "../sources/external/input.ts";
 import { informationSchema } from "../sources/information-schema.ts";
 import { Lookups } from "../sources/lookups.ts";
+import { repoFilesOpener } from "../sources/repo/repo-files.ts";
 import { storedSchema } from "../sources/schema.ts";
 import { sysSchema } from "../sources/sys-schema.ts";
 import { Storage } from "../storage/storage.ts";
@@ -71,7 +73,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     sysSchema(storage, tasks),
     informationSchema,
   ];
-  const openInput = externOpener(storage, { importDir: resolve(options.importDir), dataDir: directory });
+  const openExtern = externOpener(storage, { importDir: resolve(options.importDir), dataDir: directory });
+  const openRepoFiles = repoFilesOpener(repos, storage);
+  const openInput: OpenInput = (call, signal) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, signal);
   const queries = new Queries(
     { storage, schemas, openInput, connections: new Connections() },
     tasks,

@@ -1,4 +1,5 @@
 // The MySQL dialect's statements that define tables and change their rows.
+
 import { unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
 import {
@@ -14,6 +15,7 @@ import { parseExpression } from "./parse-expression.ts";
 import { parseFrom } from "./parse-from.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Name } from "./syntax.ts";
+import { INPUT_FUNCTIONS } from "./syntax.ts";
 import type { Alteration, Cell, CreateView, Insert, Selection, TableStatement } from "./table-syntax.ts";
 
 const parsers: ReadonlyMap<string, (cursor: Cursor) => TableStatement> = new Map([
@@ -69,8 +71,8 @@ function parseView(cursor: Cursor, ifExists: CreateView["ifExists"]): CreateView
   cursor.expect("AS");
   const start = cursor.peek();
   const query = parseQuery(cursor);
-  if (cursor.parameterCount > 0 || cursor.tableFunctions.some(({ name }) => name === "EXTERN")) {
-    throw unsupported("A view cannot have parameters or EXTERN", start);
+  if (cursor.parameterCount > 0 || cursor.tableFunctions.some(({ name }) => INPUT_FUNCTIONS.includes(name))) {
+    throw unsupported("A view cannot have parameters, EXTERN or REPO_FILES", start);
   }
   return { kind: "create view", view, ifExists, names, query, sql: cursor.textSince(start) };
 }

@@ -150,6 +150,9 @@ export interface ColumnDefinition extends Node {
 }
 
 /** `TABLE(name(args)) EXTEND (columns)` */
+/** The table functions that read files, which must be opened before a statement is bound. */
+export const INPUT_FUNCTIONS: readonly string[] = ["EXTERN", "REPO_FILES"];
+
 export interface TableFunction extends Node {
   readonly kind: "function";
   readonly name: string;

@@ -13,7 +13,8 @@ import { basename, join, normalize, sep } from "node:path";
 import { Readable } from "node:stream";
 import { invalidInput, MortiseError, unsupported } from "../../base/errors.ts";
 import type { Client } from "../../client/client.ts";
-import { type Address, commitUrl } from "../../client/repos.ts";
+import { commitUrl } from "../../client/repos.ts";
+import type { Address } from "../../repos/address.ts";
 import { BUNDLE_TYPE, type BundledFile, writeBundle } from "../../repos/bundle.ts";
 
 interface PutFlags {

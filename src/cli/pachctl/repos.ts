@@ -1,7 +1,8 @@
 // The verbs of repos, branches and commits.
 import { invalidInput } from "../../base/errors.ts";
 import { Client } from "../../client/client.ts";
-import { type Address, commitUrl, parseAddress, REPOS, repoUrl } from "../../client/repos.ts";
+import { commitUrl, REPOS, repoUrl } from "../../client/repos.ts";
+import { type Address, parseAddress } from "../../repos/address.ts";
 import type { BranchInfo, CommitInfo, CommitName, RepoInfo } from "../../repos/info.ts";
 import { type RawFlag, type Verbs, withRaw } from "./frame.ts";
 import { ago, binarySize, type Columns, printDetails, printList } from "./print.ts";

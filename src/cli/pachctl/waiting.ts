@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { Client } from "../../client/client.ts";
-import { type Address, commitUrl } from "../../client/repos.ts";
+import { commitUrl } from "../../client/repos.ts";
+import type { Address } from "../../repos/address.ts";
 import { printable } from "../terminal.ts";
 
 const POLL_MS = 1000;

@@ -105,7 +105,10 @@ function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery
   const input = scope.context.inputs.get(node);
   if (input) return queryOf(input);
   if (node.name !== "APPEND") {
-    throw invalidInput(`Unknown table function '${node.name}'${suggestion(node.name, ["APPEND", "EXTERN"])}`, node.at);
+    throw invalidInput(
+      `Unknown table function '${node.name}'${suggestion(node.name, ["APPEND", "EXTERN", "REPO_FILES"])}`,
+      node.at,
+    );
   }
   if (node.columns) throw invalidInput("APPEND takes no column list", node.at);
   if (node.args.length > limits.unionBranches)

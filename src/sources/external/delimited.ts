@@ -73,8 +73,7 @@ export async function openRows(file: TextFile, given: DelimitedLayout): Promise<
   const head = await file.textHead();
   const [firstLine = ""] = head.split(/[\r\n]/, 1);
   const start = await firstRecords(file, given, INSPECTED_ROWS);
-  const laterNames = hasHeader ? (start.find((record) => !isBlank(record))?.cells.slice(1) ?? []) : [];
-  const layout = { ...given, isPadded: laterNames.length > 0 && laterNames.every((name) => name.startsWith(" ")) };
+  const layout = withPadding(given, start);
   const isPlain =
     linesToPass <= 1 &&
     !layout.isPadded &&
@@ -103,6 +102,12 @@ export async function openRows(file: TextFile, given: DelimitedLayout): Promise<
   };
 }
 
+/** A header with a space after each delimiter shows that such spaces are no part of the values. */
+export function withPadding(layout: DelimitedLayout, start: readonly DelimitedRecord[]): DelimitedLayout {
+  const laterNames = layout.hasHeader ? (start.find((record) => !isBlank(record))?.cells.slice(1) ?? []) : [];
+  return { ...layout, isPadded: laterNames.length > 0 && laterNames.every((name) => name.startsWith(" ")) };
+}
+
 /** What the engine's reader refuses, though its meaning is clear. */
 function irregularity(record: DelimitedRecord, first: DelimitedRecord | undefined): string | undefined {
   if (isBlank(record) && /[^\r\n]/.test(record.raw) && record.cells.length !== first?.cells.length) {
@@ -115,14 +120,14 @@ function irregularity(record: DelimitedRecord, first: DelimitedRecord | undefine
     : undefined;
 }
 
-function checkWidth({ label }: TextFile, { cells, line, raw }: DelimitedRecord, width: number): void {
+export function checkWidth({ label }: TextFile, { cells, line, raw }: DelimitedRecord, width: number): void {
   // Empty cells past the last column hold nothing to lose.
   if (cells.length >= width && cells.slice(width).every((cell) => cell === "")) return;
   const count = `${cells.length} field${cells.length === 1 ? "" : "s"}`;
   throw badInput(label, `line ${line}`, `${excerpt(raw.trimEnd())} has ${count}, and should have ${width}`);
 }
 
-async function* dataRows(file: TextFile, layout: DelimitedLayout): AsyncGenerator<DelimitedRecord> {
+export async function* dataRows(file: TextFile, layout: DelimitedLayout): AsyncGenerator<DelimitedRecord> {
   let isHeader = layout.hasHeader;
   for await (const record of delimitedRecords(file, layout)) {
     if (isBlank(record)) continue;

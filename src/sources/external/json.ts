@@ -127,6 +127,18 @@ export class JsonFile {
     return rows;
   }
 
+  /** Every row as it is written. Throws at the first that is not a JSON object. */
+  async *checkedRows(): AsyncGenerator<{ readonly text: string; readonly keys: readonly string[] }> {
+    for await (const records of this.records()) {
+      for (const record of records) {
+        const keys = Object.keys(rowOf(record).object);
+        const fault = keys.length === 0 && faultOf(record.text, undefined);
+        if (fault) throw badInput(this.file.label, `line ${record.line}`, `${excerpt(record.text)} ${fault}`);
+        yield { text: record.text, keys };
+      }
+    }
+  }
+
   private records(): AsyncGenerator<JsonRecord[]> {
     return this.layout === "lines" ? recordsByLine(this.file) : recordsByBrace(this.file, this.layout === "array");
   }

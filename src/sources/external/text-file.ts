@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline as connect } from "node:stream";
+import { pipeline as connect, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
@@ -29,22 +29,33 @@ const otherFormats: readonly (readonly [start: string, fault: string])[] = [
   ["feff", "it is UTF-16 text; save it as UTF-8, or use mortise load --encoding utf-16be"],
 ];
 
+const isGzip = (start: Buffer): boolean => start.toString("hex", 0, 2) === "1f8b";
+
 export class TextFile {
   private constructor(
     readonly label: string,
     readonly path: string,
     readonly gzipped: boolean,
     private readonly workspace: Workspace,
+    private readonly content?: Buffer,
   ) {}
+
+  /** It has no path, so the engine cannot read it. */
+  static inMemory(label: string, content: Buffer, workspace: Workspace): TextFile {
+    return new TextFile(label, "", isGzip(content), workspace, content);
+  }
 
   static async open({ label, path }: InputFile, workspace: Workspace): Promise<TextFile> {
     const file = await open(path);
     const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
-    return new TextFile(label, path, buffer.toString("hex") === "1f8b", workspace);
+    return new TextFile(label, path, isGzip(buffer), workspace);
   }
 
   async *bytes(chunkSize = 2 ** 16): AsyncGenerator<Buffer> {
-    const stored = createReadStream(this.path, { signal: this.workspace.signal, highWaterMark: chunkSize });
+    if (this.content && !this.gzipped) return yield this.content;
+    const stored = this.content
+      ? Readable.from([this.content])
+      : createReadStream(this.path, { signal: this.workspace.signal, highWaterMark: chunkSize });
     try {
       yield* this.gzipped ? connect(stored, createGunzip({ chunkSize }), () => {}) : stored;
     } catch (error) {
@@ -88,11 +99,12 @@ export class TextFile {
   /** The last lines, unless reaching them would mean unpacking the whole file. */
   async tail(): Promise<string> {
     if (this.gzipped) return "";
+    if (this.content) return this.content.subarray(-HEAD_BYTES).toString();
     return text(createReadStream(this.path, { start: Math.max(0, (await stat(this.path)).size - HEAD_BYTES) }));
   }
 
   async estimateRows(head: string): Promise<number> {
-    const bytes = (await stat(this.path)).size * (this.gzipped ? TYPICAL_GZIP_RATIO : 1);
+    const bytes = (this.content?.length ?? (await stat(this.path)).size) * (this.gzipped ? TYPICAL_GZIP_RATIO : 1);
     return Math.ceil((bytes / Math.max(1, head.length)) * head.split("\n").length);
   }
 

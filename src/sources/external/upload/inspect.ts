@@ -19,6 +19,8 @@ import type { ReadingOptions } from "./options.ts";
 
 export interface FoundColumn extends InputColumn {
   readonly neverNull: boolean;
+  /** It is known to have no values, so its type says nothing. */
+  readonly isEmpty?: boolean;
 }
 
 export interface Inspected {
@@ -36,14 +38,21 @@ const JSON_START = /^\s*(?:\{|\[\s*[{\]]|(?:.*\r?\n){1,3}\{")/;
 const byteOrderMarks: Readonly<Record<string, string>> = { fffe: "utf-16le", feff: "utf-16be" };
 
 export async function inspect(path: string, options: ReadingOptions, workspace: Workspace): Promise<Inspected> {
-  const stored = await TextFile.open({ label: options.file, path }, workspace);
+  const { kind, file } = await recognize(await TextFile.open({ label: options.file, path }, workspace), options);
+  return { parquet: inspectParquet, json: inspectJson, delimited: inspectDelimited }[kind](file, options, workspace);
+}
+
+/** What kind of file it is, and the same file in UTF-8 if it is text. */
+export async function recognize(
+  stored: TextFile,
+  options: Pick<ReadingOptions, "format" | "encoding">,
+): Promise<{ readonly kind: "parquet" | "json" | "delimited"; readonly file: TextFile }> {
   const start = await stored.head(4);
-  if (options.format ? options.format === "parquet" : isParquet(start))
-    return inspectParquet(stored, options, workspace);
+  if (options.format ? options.format === "parquet" : isParquet(start)) return { kind: "parquet", file: stored };
   const encoding = options.encoding ?? byteOrderMarks[start.toString("hex", 0, 2)];
   const file = encoding ? await stored.decoded(encoding) : stored;
   const isJson = options.format ? options.format === "json" : JSON_START.test(await file.textHead());
-  return (isJson ? inspectJson : inspectDelimited)(file, options, workspace);
+  return { kind: isJson ? "json" : "delimited", file };
 }
 
 async function inspectParquet(file: TextFile, options: ReadingOptions, workspace: Workspace): Promise<Inspected> {
@@ -106,8 +115,8 @@ async function inspectDelimited(file: TextFile, options: ReadingOptions, workspa
   };
 }
 
-function described({ name, reading, neverNull }: InferredColumn): FoundColumn {
-  return { name, type: reading?.type ?? VARCHAR, neverNull };
+function described({ name, reading, neverNull, isEmpty }: InferredColumn): FoundColumn {
+  return { name, type: reading?.type ?? VARCHAR, neverNull, isEmpty };
 }
 
 function fieldOf({ reading }: Partial<InferredColumn>, place: number, options: ReadingOptions): Field {
