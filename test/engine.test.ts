@@ -1,5 +1,6 @@
 // Ways in which the engine itself goes wrong, and the printer steps around.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Session } from "../src/engines/duckdb/session.ts";
 import { testServer } from "./support/server.ts";
 
 test("a LIMIT over a self-join of a large CTE ends", async () => {
@@ -19,4 +20,21 @@ test("a LIMIT over a self-join of a large CTE ends", async () => {
     ]);
     expect(await server.sql(`${pairs} SELECT EXISTS (SELECT 1 ${join})`, context)).toEqual([[true]]);
   }
+});
+
+test("an error that only the rewritten query meets does not reach the user", async () => {
+  const server = await testServer();
+  await server.sql("REPLACE INTO t OVERWRITE ALL SELECT * FROM (VALUES (1), (0)) AS v(n) PARTITIONED BY ALL");
+  const streamText = Session.prototype.streamText;
+  // The fault is injected: the engine raises this only for rare shapes of plan.
+  const failOnce = () =>
+    vi.spyOn(Session.prototype, "streamText").mockImplementationOnce(function (this: Session) {
+      return streamText.call(this, "SELECT (1 // 0)::VARCHAR");
+    });
+  onTestFinished(() => void vi.restoreAllMocks());
+  failOnce();
+  expect(await server.sql("SELECT SUM(n) FROM t")).toEqual([[1]]);
+  failOnce();
+  await expect(server.sql("SELECT SUM(n) FROM t", { optimize: false })).rejects.toThrow("Division by zero");
+  await expect(server.sql("SELECT 1 / n FROM t")).rejects.toThrow("Division by zero");
 });

@@ -63,6 +63,8 @@ export class Execution {
   private readonly aborter = new AbortController();
   private readonly inputs = new Map<TableFunction, ExternalInput>();
   private timer: NodeJS.Timeout | undefined;
+  rewrites: Settings["optimize"];
+  private wasRewritten = false;
   private held: { readonly snapshot: Snapshot; pinned?: Pinned } | undefined;
 
   constructor(
@@ -87,6 +89,7 @@ export class Execution {
         ? { ...this.variables.context(), ...request.context }
         : { ...request.context, ...Object.fromEntries(set) },
     );
+    this.rewrites = this.settings.optimize;
     this.id = this.settings.sqlQueryId ?? randomUUID();
     const { timeout } = this.settings;
     if (timeout > 0 && timeout <= LONGEST_TIMEOUT_MS) {
@@ -165,8 +168,20 @@ export class Execution {
   /** Fetches the external inputs, then optimizes a bound plan and lowers it. */
   async prepare(bound: Plan): Promise<{ readonly optimized: Optimized; readonly lowered: Plan }> {
     for (const input of this.inputs.values()) await input.fetch();
-    const optimized = optimize(bound, this.settings.optimize);
+    this.wasRewritten = this.rewrites === true;
+    const optimized = optimize(bound, this.rewrites);
     return { optimized, lowered: lower(optimized.plan) };
+  }
+
+  /**
+   * Whether the query as written might not have failed. The engine chooses where each term is evaluated, so after
+   * any rewrite it may try a division on a row that it would otherwise have dropped first.
+   */
+  mayBlameRewrites(error: unknown): boolean {
+    const isOnSomeRow =
+      error instanceof MortiseError && error.category === "INVALID_INPUT" && error.cause !== undefined;
+    const isRepeatable = this.statement.kind === "query" && this.inputs.size === 0 && !this.signal.aborted;
+    return this.wasRewritten && isRepeatable && (isOnSomeRow || !(error instanceof MortiseError));
   }
 
   /** What to report for a failure. The engine reads its input too fast to know a bad row's place, so that is found now. */

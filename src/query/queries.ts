@@ -1,5 +1,6 @@
 // The path of a statement: parse, resolve, bind, optimize, lower, run, encode. Every protocol comes in here.
 import { invalidInput, MortiseError, present } from "../base/errors.ts";
+import { log } from "../base/log.ts";
 import { suggestion } from "../base/suggest.ts";
 import { bindIngestion, targetName } from "../plan/bind/ingestion.ts";
 import { bindQuery } from "../plan/bind/query.ts";
@@ -59,8 +60,7 @@ export class Queries {
 
   /** Runs any statement. Aborting `abandoned` stops it. */
   execute(request: QueryRequest, encode: Encoder, abandoned?: AbortSignal): Promise<Answer> {
-    return despiteHotDamage(async () => {
-      const execution = this.begin(request);
+    const attempt = async (execution: Execution): Promise<Answer> => {
       let done: Done | undefined;
       const chunks = this.answer(execution, abandoned, async function* (outcome) {
         if (outcome.kind === "done") done = outcome;
@@ -68,6 +68,10 @@ export class Queries {
       });
       const body = await bodyOf(chunks, execution.signal);
       return { id: execution.id, body, done };
+    };
+    return despiteHotDamage(async () => {
+      const execution = this.begin(request);
+      return despiteRewrites(execution, () => this.begin(request), attempt);
     });
   }
 
@@ -217,9 +221,9 @@ export class Queries {
       async run(id, succeed) {
         let attempts = 0;
         try {
-          await despiteHotDamage(async () =>
-            work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed),
-          );
+          const attempt = async (): Promise<void> =>
+            work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed);
+          await despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));
         } catch (error) {
           throw await execution.causeOf(error);
         } finally {
@@ -227,6 +231,23 @@ export class Queries {
         }
       },
     });
+  }
+}
+
+/** A rewrite must raise no error that the plain query would not, so the plain query has the last word on one. */
+async function despiteRewrites<T>(
+  execution: Execution,
+  again: () => Execution,
+  attempt: (execution: Execution) => Promise<T>,
+): Promise<T> {
+  try {
+    return await attempt(execution);
+  } catch (error) {
+    if (!execution.mayBlameRewrites(error)) throw error;
+    if (!(error instanceof MortiseError)) log.warn({ err: error }, "a rewritten query failed, and is run as written");
+    const plain = again();
+    plain.rewrites = false;
+    return attempt(plain);
   }
 }
 
