@@ -13,6 +13,7 @@ import { taskRoutes } from "./druid/tasks.ts";
 import { parseJson } from "./json.ts";
 import { loadRoutes } from "./load/routes.ts";
 import { mysqlRoutes } from "./mysql/http-routes.ts";
+import { pipelineRoutes } from "./pipelines/routes.ts";
 import { repoRoutes } from "./repos/routes.ts";
 import type { Services } from "./services.ts";
 
@@ -39,6 +40,7 @@ export function httpApp(services: Services): FastifyInstance {
     lookupRoutes,
     loadRoutes,
     repoRoutes,
+    pipelineRoutes,
     mysqlRoutes,
   ])
     routes(app, services);

@@ -1,3 +1,4 @@
+import type { Pipelines } from "../pipelines/pipelines.ts";
 import type { Queries } from "../query/queries.ts";
 import type { Repos } from "../repos/repos.ts";
 import type { Lookups } from "../sources/lookups.ts";
@@ -11,6 +12,7 @@ export interface Services {
   readonly tasks: Tasks;
   readonly lookups: Lookups;
   readonly repos: Repos;
+  readonly pipelines: Pipelines;
   /** What `requireToken` asks for. */
   readonly token: string;
 }

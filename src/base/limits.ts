@@ -37,4 +37,17 @@ export const limits = {
   /** Of one statement. */
   keptWarnings: 1024,
   globCharacters: 1000,
+  /** Of joins, groups, crosses and unions within one another. */
+  inputDepth: 32,
+  /** Of one pipeline, whose list of them is in memory. */
+  datums: 1_000_000,
+  parallelDatums: 256,
+  /** Of a longer log, the end is kept. */
+  datumLogBytes: 2 ** 20,
+  /** In the folder that stands for an image. */
+  codeFiles: 100_000,
+  /** Between a cron input's start and its creation. */
+  missedTicks: 100_000,
+  /** Finished jobs of one pipeline beyond this many are forgotten, with their logs. */
+  keptJobs: 1000,
 } as const;

@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { invalidInput } from "../base/errors.ts";
 import { validated } from "../base/validate.ts";
+import { pipelinesConfig } from "../pipelines/runner/runners.ts";
 import { searchConfig } from "../sources/search/config.ts";
 
 /** Each part of the server owns one key. */
@@ -11,6 +12,7 @@ function configSchema(folder: string) {
   const path = z.string().transform((given) => resolve(folder, given));
   return z.strictObject({
     search: searchConfig(path),
+    pipelines: pipelinesConfig.optional(),
   });
 }
 

@@ -9,6 +9,8 @@ import { listenForMysql, type MysqlListener } from "../api/mysql/listener.ts";
 import type { Services } from "../api/services.ts";
 import { invalidInput } from "../base/errors.ts";
 import { checkBindAddress, type ListenOptions, listenSafely } from "../base/http.ts";
+import { tokenFolder } from "../base/token.ts";
+import { Pipelines } from "../pipelines/pipelines.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
 import { Connections } from "../query/connection.ts";
 import { Queries } from "../query/queries.ts";
@@ -51,7 +53,7 @@ export interface Server {
 
 export async function startServer(options: ServerOptions): Promise<Server> {
   checkBindAddress(options.host);
-  await readConfig(options.config);
+  const config = await readConfig(options.config);
   const directory = resolve(options.dataDir);
   await mkdir(directory, { recursive: true }).catch(({ code }) => {
     throw invalidInput(`The data directory ${directory} cannot be created (${code})`);
@@ -65,6 +67,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   });
   const tasks = new Tasks(storage.database);
   const repos = new Repos(storage.database, directory, storage.scratch);
+  const hidden = [directory, tokenFolder(), ...(options.config ? [resolve(options.config)] : [])];
+  const pipelines = new Pipelines(storage.database, repos, tasks, { ...config.pipelines, directory, hidden });
   const givenToken = options.token ?? process.env.MORTISE_TOKEN;
   const token = givenToken || randomUUID();
   const schemas = [
@@ -81,7 +85,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     tasks,
     new Results(storage, join(directory, "results")),
   );
-  const services = { storage, queries, tasks, lookups: new Lookups(storage), repos, token };
+  const services = { storage, queries, tasks, lookups: new Lookups(storage), repos, pipelines, token };
   const app = httpApp(services);
   let mysql: MysqlListener | undefined;
   let withdrawToken: (() => void) | undefined;
@@ -89,6 +93,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   async function close(): Promise<void> {
     withdrawToken?.();
     queries.cancelAll();
+    await pipelines.close();
     await Promise.all([app.close(), mysql?.close(), tasks.close()]);
     await repos.collector.stop();
     await storage.close();

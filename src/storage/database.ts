@@ -28,7 +28,27 @@ const migrations = [
    CREATE TABLE blob_objects (key TEXT PRIMARY KEY, size INTEGER NOT NULL);
    CREATE TABLE blobs (
      hash TEXT PRIMARY KEY, object TEXT NOT NULL, start INTEGER NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;
-   CREATE INDEX blobs_by_object ON blobs (object, size);`,
+   CREATE INDEX blobs_by_object ON blobs (object, size);
+   CREATE TABLE images (name TEXT PRIMARY KEY, content TEXT NOT NULL);
+   CREATE TABLE pipelines (name TEXT PRIMARY KEY, content TEXT NOT NULL);
+   CREATE TABLE jobs (
+     number INTEGER PRIMARY KEY, pipeline TEXT NOT NULL REFERENCES pipelines ON DELETE CASCADE, id TEXT NOT NULL,
+     is_over INTEGER NOT NULL, content TEXT NOT NULL, UNIQUE (id, pipeline));
+   CREATE INDEX jobs_by_age ON jobs (pipeline);
+   CREATE INDEX jobs_by_state ON jobs (pipeline, is_over);
+   CREATE TABLE datum_runs (
+     number INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, job TEXT NOT NULL, key TEXT NOT NULL, datum TEXT NOT NULL,
+     state TEXT NOT NULL, ms REAL NOT NULL, log TEXT NOT NULL,
+     FOREIGN KEY (job, pipeline) REFERENCES jobs (id, pipeline) ON DELETE CASCADE);
+   CREATE INDEX datum_runs_by_job ON datum_runs (job, pipeline);
+   CREATE TABLE datum_results (
+     pipeline TEXT NOT NULL REFERENCES pipelines ON DELETE CASCADE, key TEXT NOT NULL, is_published INTEGER NOT NULL,
+     PRIMARY KEY (pipeline, key)) WITHOUT ROWID;
+   CREATE TABLE datum_outputs (
+     pipeline TEXT NOT NULL, key TEXT NOT NULL, path TEXT NOT NULL, position TEXT NOT NULL, hash TEXT NOT NULL,
+     size INTEGER NOT NULL, PRIMARY KEY (pipeline, key, path),
+     FOREIGN KEY (pipeline, key) REFERENCES datum_results ON DELETE CASCADE) WITHOUT ROWID;
+   CREATE INDEX datum_outputs_by_path ON datum_outputs (pipeline, path);`,
 ];
 
 type Parameter = string | number | null;

@@ -8,8 +8,10 @@ import type { SqlType } from "../plan/types.ts";
 import type { Database } from "../storage/database.ts";
 
 export interface TaskDescription {
-  readonly kind: "ingestion" | "statement";
-  /** The table that it writes. */
+  readonly kind: "ingestion" | "statement" | "job";
+  /** By default, a new one. A task with the same id is replaced. */
+  readonly id?: string;
+  /** The table or repo that it writes. */
   readonly table?: string;
   readonly columns: readonly { readonly name: string; readonly type: SqlType }[];
   /** What its owner needs later, such as how to page a result. */
@@ -58,7 +60,7 @@ export class Tasks {
   }
 
   start(description: TaskDescription, work: Work): Task {
-    const task: Task = { ...description, id: `query-${randomUUID()}`, state: "RUNNING", created: Date.now() };
+    const task: Task = { id: `query-${randomUUID()}`, ...description, state: "RUNNING", created: Date.now() };
     this.save(task);
     if (this.started++ % PRUNE_EVERY === 0) this.prune();
     const finish = (outcome: Partial<Task>): void =>

@@ -60,11 +60,11 @@ export function taskRoutes(app: FastifyInstance, { queries, tasks }: Services): 
   });
 }
 
-function statusOf({ id, created, state, durationMs, table, error, result }: Task): object {
+function statusOf({ id, kind, created, state, durationMs, table, error, result }: Task): object {
   return {
     id,
     groupId: id,
-    type: "query_controller",
+    type: kind === "job" ? "pipeline_job" : "query_controller",
     createdTime: new Date(created).toISOString(),
     statusCode: state,
     status: state,

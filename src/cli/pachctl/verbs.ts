@@ -2,6 +2,7 @@
 import type { Command } from "commander";
 import { version } from "../../base/version.ts";
 import { Client } from "../../client/client.ts";
+import { pipelineVerbs } from "../pipelines/pipelines.ts";
 import { fileVerbs } from "./files.ts";
 import { Verbs } from "./frame.ts";
 import { printList } from "./print.ts";
@@ -11,6 +12,7 @@ export function addVerbs(program: Command): void {
   const verbs = new Verbs(program);
   repoVerbs(verbs);
   fileVerbs(verbs);
+  pipelineVerbs(verbs);
   program
     .command("version")
     .description("Show the versions of this program and of the server")

@@ -1,0 +1,91 @@
+// Pipelines, jobs, datums and images. docs/pipelines.md lists the routes.
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { datumInfo, inputFileInfo, jobInfo, type PipelineInfo, pipelineInfo } from "../../pipelines/info.ts";
+import type { Pipeline } from "../../pipelines/records.ts";
+import { readInputSpec, readSpec } from "../../pipelines/spec.ts";
+import { bodyOf, queryOf, sendLines, untilClosed } from "../repos/requests.ts";
+import type { Services } from "../services.ts";
+import { requireToken } from "../token.ts";
+
+const ROOT = "/mortise/v1";
+type Named = { Params: { name: string } };
+
+const flag = z.stringbool().optional();
+const count = z.coerce.number().int().min(0).optional();
+const saving = z.strictObject({ update: flag, reprocess: flag });
+const rerunning = z.strictObject({ reprocess: flag });
+const deleting = z.strictObject({ keep_repo: flag });
+const deletingAll = deleting.extend({ all: z.literal("true") });
+const jobRange = z.strictObject({ pipeline: z.string().optional(), number: count });
+const waiting = z.strictObject({ wait: flag });
+const logRange = z.strictObject({ datum: z.string().default(""), after: count });
+const previewing = z.strictObject({ unmatched: flag });
+const mapping = z.strictObject({ directory: z.string(), path: z.string().optional() });
+
+export function pipelineRoutes(app: FastifyInstance, { pipelines, token }: Services): void {
+  const { jobs } = pipelines;
+  const guarded = { onRequest: requireToken(token) };
+  const describe = (pipeline: Pipeline): PipelineInfo => pipelineInfo(pipeline, jobs.list(pipeline.name, 1)[0]);
+
+  app.get(`${ROOT}/pipelines`, (_, reply) => sendLines(reply, pipelines.list().map(describe), (info) => info));
+  app.post(`${ROOT}/pipelines`, guarded, async (request) =>
+    describe(await pipelines.save(readSpec(request.body), queryOf(request, saving))),
+  );
+  app.delete(`${ROOT}/pipelines`, async (request) => {
+    await pipelines.deleteAll(queryOf(request, deletingAll).keep_repo ?? false);
+    return {};
+  });
+  app.get<Named>(`${ROOT}/pipelines/:name`, async ({ params }) => describe(pipelines.get(params.name)));
+  app.delete<Named>(`${ROOT}/pipelines/:name`, async (request) => {
+    await pipelines.delete(request.params.name, queryOf(request, deleting).keep_repo ?? false);
+    return {};
+  });
+  const actions: Record<string, (name: string, reprocess: boolean) => unknown> = {
+    stop: (name) => pipelines.stop(name),
+    start: (name) => pipelines.start(name),
+    rerun: (name, reprocess) => pipelines.rerun(name, reprocess),
+    tick: (name) => pipelines.tick(name),
+  };
+  for (const [action, act] of Object.entries(actions)) {
+    app.post<Named>(`${ROOT}/pipelines/:name/${action}`, action === "stop" ? {} : guarded, async (request) => {
+      await act(request.params.name, queryOf(request, rerunning).reprocess ?? false);
+      return describe(pipelines.get(request.params.name));
+    });
+  }
+
+  app.get(`${ROOT}/jobs`, (request, reply) => {
+    const { pipeline, number } = queryOf(request, jobRange);
+    return sendLines(reply, jobs.list(pipeline && pipelines.get(pipeline).name, number), jobInfo);
+  });
+  app.get<Named>(`${ROOT}/jobs/:name`, async (request, reply) => {
+    const job = jobs.get(request.params.name);
+    return jobInfo(queryOf(request, waiting).wait ? await jobs.ended(job, untilClosed(reply)) : job);
+  });
+  app.post<Named>(`${ROOT}/jobs/:name/stop`, async ({ params }) => {
+    await jobs.stop(jobs.get(params.name));
+    return {};
+  });
+  app.get<Named>(`${ROOT}/jobs/:name/datums`, async ({ params }, reply) =>
+    sendLines(reply, await jobs.datums(jobs.get(params.name), untilClosed(reply)), datumInfo),
+  );
+  app.get<Named>(`${ROOT}/jobs/:name/logs`, async (request) => {
+    const { datum, after = 0 } = queryOf(request, logRange);
+    return jobs.logs(jobs.get(request.params.name), datum, after);
+  });
+  app.post(`${ROOT}/datums`, async (request, reply) => {
+    const [input, signal] = [readInputSpec(request.body), untilClosed(reply)];
+    return queryOf(request, previewing).unmatched
+      ? sendLines(reply, await jobs.unmatched(input, signal), inputFileInfo)
+      : sendLines(reply, await jobs.preview(input, signal), datumInfo);
+  });
+
+  app.get(`${ROOT}/images`, (_, reply) => sendLines(reply, pipelines.images(), (image) => image));
+  app.put<Named>(`${ROOT}/images/:name`, guarded, async (request) =>
+    pipelines.mapImage({ name: request.params.name, ...bodyOf(request, mapping) }),
+  );
+  app.delete<Named>(`${ROOT}/images/:name`, guarded, async ({ params }) => {
+    pipelines.unmapImage(params.name);
+    return {};
+  });
+}

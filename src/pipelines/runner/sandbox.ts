@@ -1,0 +1,82 @@
+// A worker with its own /pfs and /tmp, which are folders that the server fills and empties from outside.
+import { randomUUID } from "node:crypto";
+import { createWriteStream, mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { log } from "../../base/log.ts";
+import type { Batch } from "../../repos/batch.ts";
+import type { Blobs } from "../../repos/blobs.ts";
+import type { Content } from "../../repos/content.ts";
+import { emptyFolder, OUTPUT_FOLDER, storeOutput } from "./folders.ts";
+import type { Mount } from "./launch.ts";
+import type { Runner } from "./runners.ts";
+import { Worker } from "./worker.ts";
+
+/** By its path in the sandbox. */
+export type InputFiles = ReadonlyMap<string, Content & { readonly isEmptied?: boolean }>;
+
+const WRITABLE = ["/pfs", "/tmp", "/dev/shm"];
+
+export class Sandbox {
+  readonly worker: Worker;
+  private readonly folder: string;
+  /** What each writable folder held at the start: mount points. */
+  private readonly fixtures = new Map<string, string[]>();
+
+  private constructor(runner: Runner, parent: string) {
+    this.folder = join(parent, randomUUID());
+    const mounts: Mount[] = WRITABLE.map((target) => ({ source: this.folder + target, target, isWritable: true }));
+    for (const { source } of mounts) mkdirSync(source, { recursive: true, mode: 0o700 });
+    for (const [target, files] of runner.secretFiles) {
+      const source = join(this.folder, `secret${mounts.length}`);
+      mkdirSync(source);
+      for (const [name, value] of Object.entries(files)) writeFileSync(join(source, name), value);
+      mounts.push({ source, target });
+    }
+    this.worker = new Worker(runner.launch(mounts), this.folder);
+  }
+
+  static async start(runner: Runner, parent: string): Promise<Sandbox> {
+    const sandbox = new Sandbox(runner, parent);
+    if (!(await sandbox.worker.started())) {
+      await sandbox.stop();
+      throw runner.fault(sandbox.worker.complaint.trim());
+    }
+    for (const path of WRITABLE) sandbox.fixtures.set(path, readdirSync(sandbox.folder + path));
+    return sandbox;
+  }
+
+  /** Leaves nothing of the last command. The inputs are copies, which the next may change or move. */
+  async prepare(inputs: InputFiles, blobs: Blobs): Promise<void> {
+    for (const [path, kept] of this.fixtures) emptyFolder(this.folder + path, kept);
+    mkdirSync(this.folder + OUTPUT_FOLDER);
+    let made = "";
+    for (const [path, content] of inputs) {
+      const file = this.folder + path;
+      if (dirname(file) !== made) mkdirSync(dirname(file), { recursive: true });
+      made = dirname(file);
+      const bytes = content.isEmptied ? Buffer.alloc(0) : blobs.open(content);
+      if (Buffer.isBuffer(bytes)) writeFileSync(file, bytes);
+      else await pipeline(bytes, createWriteStream(file));
+    }
+  }
+
+  storeOutput(inputs: InputFiles, batch: Batch): Promise<Map<string, Content>> {
+    return storeOutput(this.folder + OUTPUT_FOLDER, inputs, batch);
+  }
+
+  async stop(): Promise<void> {
+    await this.worker.stop();
+    discard(this.folder);
+  }
+}
+
+/** What cannot be removed is only wasted space, and the next start tries again. */
+export function discard(folder: string): void {
+  try {
+    emptyFolder(folder);
+    rmdirSync(folder);
+  } catch (error) {
+    log.warn({ err: error }, `the folder ${folder} could not be removed`);
+  }
+}

@@ -1,0 +1,156 @@
+// Pachyderm's pipeline spec, as protobuf JSON reads it: either spelling of a field, quoted numbers, null for absent.
+import { z } from "zod";
+import { limits } from "../base/limits.ts";
+import { validated } from "../base/validate.ts";
+
+/** An unknown field keeps its spelling, for the error to name. */
+function message<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess((value, context) => {
+    if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+    const fields = new Map<string, unknown>();
+    for (const [written, field] of Object.entries(value)) {
+      const snake = written.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+      const name = Object.hasOwn(shape, snake) ? snake : written;
+      if (fields.has(name)) context.addIssue({ code: "custom", path: [name], message: "is given in both spellings" });
+      if (field !== null) fields.set(name, field);
+    }
+    return Object.fromEntries(fields);
+  }, z.strictObject(shape));
+}
+
+const text = z.string().refine((value) => !value.includes("\0"), "may not hold a NUL character");
+const name = z.string().regex(/^[\w-]{1,200}$/, "must be up to 200 letters, digits, underscores and hyphens");
+const flag = z.union([z.boolean(), z.stringbool()], "must be true or false");
+const integer = (least: number, most: number): z.ZodType<number> =>
+  z.preprocess((value) => (/^-?\d+$/.test(String(value)) ? Number(value) : value), z.int().min(least).max(most));
+const variable = text.regex(/^[^=]+$/, "is not a variable's name");
+const duration = text.refine((value) => millisOf(value) > 0, 'must be a duration such as "90s" or "1h30m"');
+const project = z.literal(["default", ""], 'Mortise has only the project "default"');
+
+/** It only tunes Kubernetes. */
+const ignored = z.unknown().optional();
+const notBuilt = z
+  .unknown()
+  .refine((value) => value === undefined || value === false || value === "false", "is not supported")
+  .optional();
+
+const unitMillis: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** NaN for text that is no duration. */
+export function millisOf(written: string): number {
+  const part = /(\d+(?:\.\d+)?)(ms|s|m|h)/gy;
+  if (written.replace(part, "") !== "") return Number.NaN;
+  return [...written.matchAll(part)].reduce((sum, [, n, unit = ""]) => sum + Number(n) * (unitMillis[unit] ?? 0), 0);
+}
+
+const pfs = message({
+  repo: name,
+  name: name.optional(),
+  branch: name.default("master"),
+  glob: text.min(1),
+  join_on: text.optional(),
+  outer_join: flag.optional(),
+  group_by: text.optional(),
+  empty_files: flag.optional(),
+  project: project.optional(),
+  repo_type: z.literal("user").optional(),
+  lazy: ignored,
+  commit: notBuilt,
+  trigger: notBuilt,
+  reference: notBuilt,
+  s3: notBuilt,
+  propagation_spec: notBuilt,
+});
+
+const cron = message({
+  name,
+  spec: text,
+  repo: name.optional(),
+  overwrite: flag.optional(),
+  start: z.iso.datetime({ offset: true }).optional(),
+  project: project.optional(),
+});
+
+export const combinations = ["join", "group", "cross", "union"] as const;
+export type Combination = (typeof combinations)[number];
+export type CronSpec = z.output<typeof cron>;
+export type InputSpec = { pfs?: z.output<typeof pfs>; cron?: CronSpec } & { [kind in Combination]?: InputSpec[] };
+
+function inputAt(depth: number): z.ZodType<InputSpec> {
+  if (depth > limits.inputDepth) return z.never(`inputs nest deeper than the limit of ${limits.inputDepth}`);
+  const list = z
+    .array(z.lazy(() => inputAt(depth + 1)))
+    .min(1)
+    .optional();
+  const kinds = { pfs: pfs.optional(), cron: cron.optional(), join: list, group: list, cross: list, union: list };
+  return message({ ...kinds, git: notBuilt }).refine(
+    (input) => Object.keys(kinds).filter((kind) => kind in input).length === 1,
+    `needs exactly one of ${Object.keys(kinds).join(", ")}`,
+  );
+}
+
+const secret = message({
+  name: text,
+  key: text.optional(),
+  env_var: variable.optional(),
+  mount_path: text.regex(/^\/[^/]/, "must be an absolute path").optional(),
+}).refine(({ key, env_var, mount_path }) => (env_var ? key : mount_path), "needs env_var and key, or mount_path");
+
+const transform = message({
+  image: text.regex(/^([^\s-]\S*)?$/, "is not an image's name").optional(),
+  cmd: z.array(text).min(1),
+  stdin: z.array(text).optional(),
+  err_cmd: z.array(text).optional(),
+  err_stdin: z.array(text).optional(),
+  env: z.record(variable, text).optional(),
+  secrets: z.array(secret).optional(),
+  accept_return_code: z.array(integer(0, 255)).optional(),
+  working_dir: text.optional(),
+  user: ignored,
+  debug: ignored,
+  memory_volume: ignored,
+  image_pull_secrets: ignored,
+  dockerfile: ignored,
+  datum_batching: notBuilt,
+  build: notBuilt,
+});
+
+const tuning = `resource_limits resource_requests sidecar_resource_limits sidecar_resource_requests autoscaling standby
+  chunk_spec hashtree_spec cache_size max_queue_size enable_stats datum_set_spec maximum_expected_uptime pod_spec
+  pod_patch scheduling_spec metadata tolerations $schema`.split(/\s+/);
+const features = ["service", "spout", "egress", "s3_out", "tf_job", "determined"];
+
+const spec = message({
+  ...(Object.fromEntries([
+    ...tuning.map((key) => [key, ignored]),
+    ...features.map((key) => [key, notBuilt]),
+  ]) as object),
+  pipeline: message({ name, project: message({ name: project }).optional() }),
+  description: text.optional(),
+  input: inputAt(1),
+  transform,
+  output_branch: name.default("master"),
+  parallelism_spec: message({
+    constant: integer(0, limits.parallelDatums).optional(),
+    coefficient: ignored,
+  }).optional(),
+  datum_tries: integer(0, 1000).optional(),
+  datum_timeout: duration.optional(),
+  job_timeout: duration.optional(),
+  salt: text.optional(),
+  reprocess_spec: z.enum(["until_success", "every_job"]).optional(),
+  update: flag.optional(),
+  reprocess: flag.optional(),
+});
+
+export type Spec = z.output<typeof spec>;
+export type Transform = Spec["transform"];
+
+export function readSpec(value: unknown): Spec {
+  return validated(spec, value, "The pipeline spec");
+}
+
+/** A preview needs no more of a spec than this. */
+export function readInputSpec(value: unknown): InputSpec {
+  return validated(z.object({ input: inputAt(1) }), value, "The pipeline spec").input;
+}
