@@ -1,4 +1,5 @@
 // The HTTP application: request bodies, error responses, and each protocol's routes.
+
 import { type FastifyError, type FastifyInstance, type FastifyReply, fastify } from "fastify";
 import { invalidInput, MortiseError, notFound } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
@@ -15,6 +16,7 @@ import { loadRoutes } from "./load/routes.ts";
 import { mysqlRoutes } from "./mysql/http-routes.ts";
 import { pipelineRoutes } from "./pipelines/routes.ts";
 import { repoRoutes } from "./repos/routes.ts";
+import { searchRoutes } from "./search/routes.ts";
 import type { Services } from "./services.ts";
 
 export function httpApp(services: Services): FastifyInstance {
@@ -39,6 +41,7 @@ export function httpApp(services: Services): FastifyInstance {
     coordinatorRoutes,
     lookupRoutes,
     loadRoutes,
+    searchRoutes,
     repoRoutes,
     pipelineRoutes,
     mysqlRoutes,

@@ -50,4 +50,8 @@ export const limits = {
   missedTicks: 100_000,
   /** Finished jobs of one pipeline beyond this many are forgotten, with their logs. */
   keptJobs: 1000,
+  /** Of one request that a search cluster is too busy for. The waits double, and come to about 25 seconds. */
+  searchRetries: 9,
+  /** How long a search cluster may send nothing in answer to a request. */
+  searchSilenceMs: 5 * 60_000,
 } as const;

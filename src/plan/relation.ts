@@ -1,6 +1,6 @@
 // What the planner needs from whoever provides tables. Storage and the sources implement these.
 import type { BindContext, BoundQuery } from "./bind/scope.ts";
-import type { Expr } from "./expr.ts";
+import type { Expr, Primitive } from "./expr.ts";
 import type { Plan, ScanColumn } from "./plan.ts";
 import type { SqlType } from "./types.ts";
 
@@ -44,6 +44,12 @@ export interface RelationColumn {
   readonly estimates?: ColumnEstimates;
   /** Present if every pinned row has a code. A NULL's code is NULL. */
   readonly dictionary?: Dictionary;
+  /** Only its name reaches it, and `*` does not. */
+  readonly isImplicit?: boolean;
+  /** Its text is a JSON value. */
+  readonly isJson?: boolean;
+  /** Of analysed text. Each takes the column and constants, and tests whether it holds any of them. */
+  readonly fullText?: { readonly phrase: Primitive; readonly term: Primitive };
 }
 
 /** One unchanging version of a table, a lookup or an input. */

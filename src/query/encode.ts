@@ -31,7 +31,7 @@ export interface ValueStyle {
 export const JOIN_PIECES: Primitive = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
 const IS_FINITE = primitive("is_finite", BOOLEAN, "isfinite($0)");
 const IS_PLAIN = primitive("is_plain", BOOLEAN, "(abs($0) BETWEEN 1e-3 AND 9999999.999999998e0)");
-const CSV_FIELD = primitive(
+export const CSV_FIELD: Primitive = primitive(
   "csv_field",
   VARCHAR,
   `if(contains($0, ',') OR contains($0, '"') OR contains($0, chr(10)) OR contains($0, chr(13)), '"' || replace($0, '"', '""') || '"', $0)`,
@@ -43,14 +43,14 @@ function numberText(value: Column, general: Expr): Expr {
   return value.type.kind === "double" ? when(call(IS_PLAIN, value), call(JSON_TEXT, value), general) : general;
 }
 
-function plainText(value: Column, { zone, timesAsMillis }: ValueStyle): Expr {
+export function plainText(value: Column, { zone, timesAsMillis }: ValueStyle): Expr {
   if (!isTime(value.type)) return convert(value, VARCHAR);
   const time = cast(value, TIMESTAMP, zone);
   return timesAsMillis ? convert(call(TO_MILLIS, time), VARCHAR) : isoText(time, zone);
 }
 
 /** Pieces of the row's text, of which a NULL one adds nothing. Joining them only once saves copying. */
-function jsonPieces(value: Column, style: ValueStyle): Expr[] {
+export function jsonPieces(value: Column, style: ValueStyle): Expr[] {
   const { type } = value;
   const plain = plainText(value, style);
   const orNull = (json: Expr): Expr[] => [coalesce(json, text("null"))];

@@ -1,4 +1,5 @@
 // One statement on its way through the server, and everything that it holds meanwhile.
+
 import { randomUUID } from "node:crypto";
 import { MortiseError, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
@@ -10,13 +11,17 @@ import type { Plan } from "../plan/plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
 import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
+import { referencesOf } from "../sources/references.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
+import type { OpenSource, Stage, StagedSource } from "../sources/stage.ts";
 import { type Dialect, druid } from "../sql/dialect.ts";
 import { parse } from "../sql/parse.ts";
+import { splitTableName } from "../sql/search-syntax.ts";
 import { INPUT_FUNCTIONS, type Script, type Statement, type TableFunction } from "../sql/syntax.ts";
 import type { Snapshot, Storage } from "../storage/storage.ts";
 import { type Table, type TableName, tableKey } from "../storage/table.ts";
 import type { Connection, Connections } from "./connection.ts";
+import type { Handler } from "./outcome.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { Variables } from "./variables.ts";
@@ -25,6 +30,11 @@ export interface QueryRequest {
   readonly sql: string;
   /** Makes the dialect MySQL's, in place of Druid's, and gives the statement its database and variables. */
   readonly connection?: Connection;
+  /** For a request without a connection, in place of Druid's. */
+  readonly dialect?: Dialect;
+  /** Takes the place of the handler for the statement's kind. */
+  readonly handle?: Handler<Statement>;
+  warn?(message: string): void;
   readonly context?: Readonly<Record<string, unknown>>;
   readonly parameters?: readonly Parameter[];
   /** Takes the place of the environment's, to give the statement an upload as its EXTERN. */
@@ -38,6 +48,8 @@ export interface Environment {
   readonly schemas: readonly SchemaProvider[];
   readonly openInput: OpenInput;
   readonly connections: Connections;
+  /** The search clusters, if any are configured. */
+  readonly staged?: StagedSource;
 }
 
 /** What binding and running need: a connection, and names that mean one version of each table. */
@@ -45,6 +57,12 @@ export interface Pinned {
   readonly session: Session;
   readonly scope: Scope;
   stored(name: TableName): Table | undefined;
+}
+
+interface Prepared {
+  readonly optimized: Optimized;
+  readonly lowered: Plan;
+  readonly stages: readonly Stage[];
 }
 
 /** A timer cannot be set for longer. */
@@ -65,15 +83,16 @@ export class Execution {
   private timer: NodeJS.Timeout | undefined;
   rewrites: Settings["optimize"];
   private wasRewritten = false;
-  private held: { readonly snapshot: Snapshot; pinned?: Pinned } | undefined;
+  private held: { readonly snapshot: Snapshot; pinned?: Pinned; source?: OpenSource } | undefined;
 
   constructor(
     readonly environment: Environment,
     readonly request: QueryRequest,
   ) {
     const { connection } = request;
-    this.dialect = connection?.dialect ?? druid;
-    this.database = connection?.database ?? DEFAULT_SCHEMA;
+    this.dialect = connection?.dialect ?? request.dialect ?? druid;
+    const [cluster] = this.dialect.forms.has("index names") ? (environment.staged?.schemas ?? []) : [];
+    this.database = connection?.database ?? cluster ?? DEFAULT_SCHEMA;
     this.variables = connection?.variables ?? new Variables();
     this.script = parse(request.sql, this.dialect);
     this.statement = this.script.statement;
@@ -110,6 +129,7 @@ export class Execution {
   /** For SHOW WARNINGS. `code` is as in `ErrorDetails`. */
   warn(message: string, code?: string): void {
     this.request.connection?.warn({ message, code });
+    this.request.warn?.(message);
   }
 
   /** Sets a variable for the rest of this statement. Without a value, it goes back to its default. */
@@ -141,7 +161,9 @@ export class Execution {
     const { session } = snapshot;
     this.held = { snapshot };
     const { connection } = this.request;
-    const catalog = catalogOf(schemas, snapshot);
+    const source = await this.openSource(snapshot);
+    this.held.source = source;
+    const catalog = catalogOf([...schemas, ...(source?.schemas ?? [])], snapshot);
     const context: BindContext = {
       dialect: this.dialect,
       catalog: connection ? mysqlCatalog(catalog, snapshot) : catalog,
@@ -165,12 +187,20 @@ export class Execution {
     return this.held?.pinned ?? this.resolve();
   }
 
-  /** Fetches the external inputs, then optimizes a bound plan and lowers it. */
-  async prepare(bound: Plan): Promise<{ readonly optimized: Optimized; readonly lowered: Plan }> {
+  /** Fetches the external inputs, then optimizes a bound plan and lowers it. Its stages are yet to run. */
+  async plan(bound: Plan): Promise<Prepared> {
     for (const input of this.inputs.values()) await input.fetch();
     this.wasRewritten = this.rewrites === true;
     const optimized = optimize(bound, this.rewrites);
-    return { optimized, lowered: lower(optimized.plan) };
+    const { plan, stages } = (await this.held?.source?.stage(optimized.plan)) ?? { plan: optimized.plan, stages: [] };
+    return { optimized: { ...optimized, plan }, lowered: lower(plan), stages };
+  }
+
+  /** As `plan`, and then runs the stages, so that the engine can run the plan. */
+  async prepare(bound: Plan): Promise<Prepared> {
+    const prepared = await this.plan(bound);
+    for (const stage of prepared.stages) await stage.run((await this.pinned()).session);
+    return prepared;
   }
 
   /**
@@ -209,9 +239,22 @@ export class Execution {
     for (const input of this.inputs.values()) await input.dispose();
   }
 
+  private async openSource({ tables, databases }: Snapshot): Promise<OpenSource | undefined> {
+    const { staged, schemas } = this.environment;
+    if (!staged) return undefined;
+    const known = (): string[] => [...schemas.map(({ name }) => name), ...staged.schemas, ...databases];
+    const qualify = (parts: readonly string[]): TableName => {
+      const { schema = this.database, name } = splitTableName(parts, this.dialect, known);
+      return { schema, name };
+    };
+    const references = referencesOf(this.statement, qualify, tables);
+    return staged.open({ script: this.script, signal: this.signal, references, warn: (message) => this.warn(message) });
+  }
+
   private async unpin(): Promise<void> {
     const { held } = this;
     this.held = undefined;
     await held?.snapshot.close();
+    await held?.source?.close();
   }
 }

@@ -23,9 +23,12 @@ export async function explain(
     throw unsupported("EXPLAIN ANALYZE runs its statement, so it takes only a SELECT", at);
   }
   const bound = statement.kind === "query" ? bindQuery(statement, scope) : bindIngestion(statement, scope);
-  const { optimized, lowered } = await execution.prepare(bound.plan);
+  const { optimized, lowered, stages } = await (form === "analyze"
+    ? execution.prepare(bound.plan)
+    : execution.plan(bound.plan));
   const { rules } = optimized;
-  const plan = describePlan(optimized.plan);
+  const staging = stages.flatMap(({ summary, request }) => [summary, `  ${JSON.stringify(request)}`]);
+  const plan = [...staging, ...describePlan(optimized.plan)];
   const sql = printQuery(
     lowered,
     bound.columns.map(({ column }) => column),

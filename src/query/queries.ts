@@ -8,6 +8,7 @@ import { type BoundQuery, Scope } from "../plan/bind/scope.ts";
 import { integer, nullOf, text } from "../plan/expr.ts";
 import { DEFAULT_SCHEMA } from "../plan/relation.ts";
 import { NULL } from "../plan/types.ts";
+import { despiteSurprises } from "../sources/stage.ts";
 import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
 import { despiteHotDamage } from "../storage/hot/hot-database.ts";
 import type { Task, TaskDescription, Tasks, Work } from "../tasks/tasks.ts";
@@ -69,10 +70,8 @@ export class Queries {
       const body = await bodyOf(chunks, execution.signal);
       return { id: execution.id, body, done };
     };
-    return despiteHotDamage(async () => {
-      const execution = this.begin(request);
-      return despiteRewrites(execution, () => this.begin(request), attempt);
-    });
+    const begin = (): Execution => this.begin(request);
+    return despiteSurprises(() => despiteHotDamage(async () => despiteRewrites(begin(), begin, attempt)));
   }
 
   /** Runs any statement, and answers in one of Druid's formats. */
@@ -146,7 +145,7 @@ export class Queries {
     this.running.add(execution);
     request.connection?.setRunning(execution);
     try {
-      const handle = this.handlers[statement.kind] as Handler<Statement>;
+      const handle = request.handle ?? (this.handlers[statement.kind] as Handler<Statement>);
       yield* encode(await handle(statement, execution));
     } catch (error) {
       const cause = await execution.causeOf(error);
@@ -223,7 +222,9 @@ export class Queries {
         try {
           const attempt = async (): Promise<void> =>
             work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed);
-          await despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));
+          const run = (): Promise<void> => despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));
+          // A SELECT has announced the types of its columns, which binding again would change.
+          await (description.kind === "ingestion" ? despiteSurprises(run) : run());
         } catch (error) {
           throw await execution.causeOf(error);
         } finally {

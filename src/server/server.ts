@@ -1,4 +1,5 @@
 // Puts the parts together.
+
 import { randomUUID } from "node:crypto";
 import { statfsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
@@ -22,6 +23,7 @@ import { informationSchema } from "../sources/information-schema.ts";
 import { Lookups } from "../sources/lookups.ts";
 import { repoFilesOpener } from "../sources/repo/repo-files.ts";
 import { storedSchema } from "../sources/schema.ts";
+import { searchClusters } from "../sources/search/config.ts";
 import { sysSchema } from "../sources/sys-schema.ts";
 import { Storage } from "../storage/storage.ts";
 import { Tasks } from "../tasks/tasks.ts";
@@ -33,6 +35,8 @@ export interface ServerOptions extends ListenOptions {
   readonly mysqlPort?: number;
   /** The path of the config file. */
   readonly config?: string;
+  /** A search cluster, which becomes the schema `search`. */
+  readonly searchUrl?: string;
   readonly dataDir: string;
   /** The only folder whose files SQL may read. */
   readonly importDir: string;
@@ -80,8 +84,13 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const openExtern = externOpener(storage, { importDir: resolve(options.importDir), dataDir: directory });
   const openRepoFiles = repoFilesOpener(repos, storage);
   const openInput: OpenInput = (call, signal) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, signal);
+  const taken = [...schemas.map(({ name }) => name), ...storage.databases()];
+  const staged = await searchClusters(config.search, options.searchUrl, storage.scratch, taken).catch(async (error) => {
+    await storage.close();
+    throw error;
+  });
   const queries = new Queries(
-    { storage, schemas, openInput, connections: new Connections() },
+    { storage, schemas, openInput, staged, connections: new Connections() },
     tasks,
     new Results(storage, join(directory, "results")),
   );
@@ -97,6 +106,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await Promise.all([app.close(), mysql?.close(), tasks.close()]);
     await repos.collector.stop();
     await storage.close();
+    staged?.close();
   }
 
   try {

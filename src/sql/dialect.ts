@@ -27,13 +27,18 @@ export type Form =
   | "array brackets"
   | "alias as string"
   | "character sets"
+  | "branch limits"
+  | "columns pair by name"
   | "DUAL"
+  | "index names"
   | "join hints"
   | "JOIN without ON"
   | "leading SET"
   | "LIMIT offset, count"
   | "loose comma"
   | "MINUS"
+  | "phrase matches"
+  | "search hints"
   | "semi joins"
   | "table options";
 

@@ -14,6 +14,7 @@ export interface Token extends Span {
 
 const unicodeString = /U&'/iy;
 const hintComment = /\/\*\+[\s\S]*?\*\//y;
+const searchHintComment = /\/\*[!+][\s\S]*?\*\//y;
 /** MySQL runs what stands in such a comment, and other systems skip it. */
 const versionedComment = /\/\*!\d{0,6}/y;
 
@@ -88,8 +89,8 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   }
 
   function readSpecialComment(): boolean {
-    const mark = inVersionedComment ? match(/\*\//y) : match(versionedComment);
-    const hint = match(hintComment);
+    const hint = match(dialect.forms.has("search hints") ? searchHintComment : hintComment);
+    const mark = hint ? undefined : match(inVersionedComment ? /\*\//y : versionedComment);
     if (mark) {
       inVersionedComment = !inVersionedComment;
       advanceTo(offset + mark.length);

@@ -125,6 +125,7 @@ function parseIs(cursor: Cursor, value: Expression): Expression {
     const operands = [value, parseExpression(cursor, levels.comparison + 1)];
     return negateIf(!negated, callOf("IS NOT DISTINCT FROM", operands, cursor.since(value.at)));
   }
-  const what = cursor.expectOneOf("NULL", "TRUE", "FALSE", "UNKNOWN");
+  const isMissing = cursor.allows("index names") && cursor.accept("MISSING");
+  const what = isMissing ? "NULL" : cursor.expectOneOf("NULL", "TRUE", "FALSE", "UNKNOWN");
   return negateIf(negated, callOf(`IS ${what === "UNKNOWN" ? "NULL" : what}`, [value], cursor.since(value.at)));
 }

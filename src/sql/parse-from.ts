@@ -1,4 +1,5 @@
 // The FROM clause: tables, subqueries, table functions and joins.
+
 import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
@@ -7,6 +8,7 @@ import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseJoinHint } from "./parse-hints.ts";
 import { parseTypeName } from "./parse-operand.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
+import { parseIndexName } from "./search-syntax.ts";
 import type { Alias, ColumnDefinition, Join, TableExpression, TableFunction } from "./syntax.ts";
 
 /** In Calcite a comma is a CROSS JOIN. In MySQL it binds more loosely, so `a, b JOIN c` joins `b` to `c` first. */
@@ -95,7 +97,7 @@ function parseUnaliased(cursor: Cursor): TableExpression {
     return { kind: "unnest", array: cursor.parenthesized(() => parseExpression(cursor)), at: cursor.since(start) };
   }
   if (seesLateral(cursor)) return { kind: "unnest", array: parseCall(cursor), at: cursor.since(start) };
-  return cursor.name("a table");
+  return cursor.allows("index names") ? parseIndexName(cursor) : cursor.name("a table");
 }
 
 function parseTableFunction(cursor: Cursor): TableFunction {

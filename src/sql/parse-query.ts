@@ -73,9 +73,9 @@ function parseLimits(cursor: Cursor): Pick<syntax.Query, "limit" | "offset"> {
 function parseChain(
   cursor: Cursor,
   operators: syntax.SetOperation["operator"][],
-  parseBranch: (cursor: Cursor) => syntax.QueryBody,
+  parseLink: (cursor: Cursor) => syntax.QueryBody,
 ): syntax.QueryBody {
-  let result = parseBranch(cursor);
+  let result = parseLink(cursor);
   let run: (syntax.SetOperation & { branches: syntax.QueryBody[] }) | undefined;
   for (;;) {
     const at = cursor.peek();
@@ -88,7 +88,7 @@ function parseChain(
       run = { kind: "set", operator, all, branches: [result], at };
       result = run;
     }
-    if (run.branches.push(parseBranch(cursor)) > limits.unionBranches) {
+    if (run.branches.push(parseLink(cursor)) > limits.unionBranches) {
       throw invalidInput(`UNION has more than ${limits.unionBranches} branches`, at);
     }
   }
@@ -97,9 +97,17 @@ function parseChain(
 function parseTerm(cursor: Cursor): syntax.QueryBody {
   const start = cursor.peek();
   if (cursor.sees("(")) return cursor.parenthesized(() => parseQuery(cursor));
-  if (!cursor.accept("VALUES")) return parseSelect(cursor);
+  if (!cursor.accept("VALUES")) return cursor.allows("branch limits") ? parseBranch(cursor) : parseSelect(cursor);
   const rows = parseExpressions(cursor).map((row) => (row.kind === "row" ? row : { items: [row], at: row.at }));
   return { kind: "values", rows, at: cursor.since(start) };
+}
+
+/** A SELECT with an ORDER BY and a LIMIT of its own, even as the last branch of a set operation. */
+function parseBranch(cursor: Cursor): syntax.QueryBody {
+  const body = parseSelect(cursor);
+  if (!["ORDER", "LIMIT"].includes(cursor.peek().key)) return body;
+  const orderBy = parseOrderBy(cursor);
+  return { kind: "query", with: [], body, orderBy, ...parseLimits(cursor), at: cursor.since(body.at) };
 }
 
 function parseSelect(cursor: Cursor): syntax.Select {

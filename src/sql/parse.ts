@@ -1,4 +1,5 @@
 // The entry point, and statements.
+
 import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { Cursor } from "./cursor.ts";
@@ -8,6 +9,7 @@ import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
 import { parseQuery } from "./parse-query.ts";
 import { parseTableStatement } from "./parse-tables.ts";
+import { parseSearchHints } from "./search-syntax.ts";
 import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
 
 export function parse(sql: string, dialect: Dialect): Script {
@@ -20,7 +22,9 @@ export function parse(sql: string, dialect: Dialect): Script {
   const statement = (dialect.name === "mysql" && parseConnectionStatement(cursor)) || parseStatement(cursor);
   while (cursor.accept(";"));
   cursor.expectToken("end", "the end of the statement");
-  return { settings, statement, tableFunctions: cursor.tableFunctions, parameterCount: cursor.parameterCount };
+  const { tableFunctions, parameterCount } = cursor;
+  const searchHints = cursor.allows("search hints") ? parseSearchHints(cursor) : undefined;
+  return { settings, statement, tableFunctions, parameterCount, searchHints };
 }
 
 function parseSetting(cursor: Cursor): Script["settings"][number] {

@@ -1,6 +1,8 @@
 // The syntax tree: what was written, with names unresolved. Operators and special forms such as EXTRACT are calls.
+
 import type { Span } from "../base/errors.ts";
 import type { ConnectionStatement } from "./parse-connection.ts";
+import type { SearchHints } from "./search-syntax.ts";
 import type { TableStatement } from "./table-syntax.ts";
 
 interface Node {
@@ -207,6 +209,7 @@ export type Statement =
 export interface Script {
   /** The `SET key = value;` statements before the main one, or the pairs of SET_VAR hints. */
   readonly settings: readonly { readonly key: string; readonly value: Literal }[];
+  readonly searchHints?: SearchHints;
   readonly statement: Statement;
   /** Every table function in the statement, so that their inputs can be fetched before binding. */
   readonly tableFunctions: readonly TableFunction[];

@@ -1,4 +1,5 @@
 // Syntax to typed expressions.
+
 import { invalidInput, located, present, withPlace } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { type Expr, nullOf } from "../expr.ts";
@@ -11,6 +12,7 @@ import { bindTimeArithmetic } from "./interval.ts";
 import { bindLiteral } from "./literals.ts";
 import { withoutRepeats } from "./once.ts";
 import type { Scope } from "./scope.ts";
+import { bindTextTest } from "./search.ts";
 import { bindAny, bindExists, bindScalar } from "./subquery.ts";
 import { bindType, integerBits } from "./type-names.ts";
 
@@ -62,7 +64,12 @@ function bindNode(node: syntax.Expression, site: Site): Expr {
     case "cast":
       return bindCast(bindExpression(node.value, site), node.type, site.scope);
     case "call":
-      return bindTimeArithmetic(node, site) ?? bindRowComparison(node, site) ?? bindCall(node, site);
+      return (
+        bindTimeArithmetic(node, site) ??
+        bindRowComparison(node, site) ??
+        bindTextTest(node, site) ??
+        bindCall(node, site)
+      );
     case "case":
       return bindCase(node, site);
     case "exists":

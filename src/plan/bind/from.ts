@@ -3,6 +3,7 @@
 import { invalidInput, located, MortiseError, present, type Span } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { suggestion } from "../../base/suggest.ts";
+import { splitTableName } from "../../sql/search-syntax.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { touches } from "../columns.ts";
 import { call, callWith, type Expr, newColumn, nullOf, TRUE } from "../expr.ts";
@@ -71,13 +72,18 @@ export function queryOf(relation: Relation): BoundQuery {
 }
 
 function bindNamedTable({ parts, at }: syntax.Name, scope: Scope): Table {
-  const name = present(parts.at(-1));
-  const reference = parts.length === 1 ? scope.definitions.get(name) : undefined;
+  const { dialect, catalog } = scope.context;
+  const { schema: given, name } = splitTableName(parts, dialect, () => catalog.schemas());
+  const reference = given === undefined ? scope.definitions.get(name) : undefined;
   if (reference) return tableOf(reference(), [name]);
-  const schema = parts.slice(0, -1).join(".") || currentSchema(scope, at);
+  const schema = given ?? currentSchema(scope, at);
   const others = parts.length === 1 ? [...scope.definitions.keys()] : [];
   const relation = findRelation(scope, schema, name, at, others);
-  return tableOf(located(at, () => relation.expand?.(scope.context)) ?? queryOf(relation), [schema, name]);
+  const { plan, fields } = tableOf(located(at, () => relation.expand?.(scope.context)) ?? queryOf(relation), [
+    schema,
+    name,
+  ]);
+  return { plan, fields: fields.map((field, place) => ({ ...field, origin: relation.columns[place] })) };
 }
 
 export function currentSchema({ context: { database = DEFAULT_SCHEMA } }: Scope, at: Span): string {
@@ -189,7 +195,7 @@ function bindUsing({ using = [], type, at }: syntax.Join, left: Table, right: Ta
   const names =
     using === "natural"
       ? left.fields
-          .filter(({ name, hidden }) => !hidden && rightScope.matches([name]).length > 0)
+          .filter(({ name, hidden, origin }) => !hidden && !origin?.isImplicit && rightScope.matches([name]).length > 0)
           .map(({ name }): syntax.Name => ({ kind: "name", parts: [name], at }))
       : using;
   const pairs = names.map((name) => {

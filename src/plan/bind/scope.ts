@@ -1,14 +1,14 @@
 // What names mean at a place in a query.
 
 import { groupBy } from "../../base/collections.ts";
-import { invalidInput, type MortiseError, present, type Span } from "../../base/errors.ts";
+import { invalidInput, type MortiseError, type Span } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type { Dialect } from "../../sql/dialect.ts";
 import type { Name, TableFunction, Variable } from "../../sql/syntax.ts";
 import { columnsOfAll } from "../columns.ts";
 import type { Column, Expr } from "../expr.ts";
 import type { Plan } from "../plan.ts";
-import type { Catalog, Relation } from "../relation.ts";
+import type { Catalog, Relation, RelationColumn } from "../relation.ts";
 import type { Zone } from "../time.ts";
 import type { SqlType } from "../types.ts";
 import { type Semantics, semanticsOf } from "./semantics.ts";
@@ -49,6 +49,8 @@ export interface Field {
   readonly expr: Expr;
   /** Merged by USING: only a qualified name reaches it. */
   readonly hidden?: boolean;
+  /** The column of a table that it is. */
+  readonly origin?: RelationColumn;
 }
 
 export class Scope {
@@ -86,12 +88,16 @@ export class Scope {
     return new Scope(this.context, new Map(this.definitions).set(name, reference), this.fields, this.outer);
   }
 
-  /** The fields of this scope alone that `parts` could mean. */
+  /** The fields of this scope alone that `parts` could mean. A field's own name may have dots, as an object's members do. */
   matches(parts: readonly string[]): Field[] {
     const { columnKey } = this.context.dialect;
     this.byName ??= groupBy(this.fields, (field) => columnKey(field.name));
-    const table = parts.slice(0, -1);
-    return (this.byName.get(columnKey(present(parts.at(-1)))) ?? []).filter((field) => reaches(table, field));
+    for (let split = parts.length - 1; split >= 0; split--) {
+      const table = parts.slice(0, split);
+      const found = this.byName.get(columnKey(parts.slice(split).join(".")))?.filter((field) => reaches(table, field));
+      if (found?.length) return found;
+    }
+    return [];
   }
 
   /** Whether the column is from this query's own FROM, and not an outer query's. */
@@ -116,12 +122,15 @@ export class Scope {
   resolve(name: Name): Expr {
     const found = this.find(name);
     if (found) return found;
-    throw this.unknownColumn(name.parts.slice(0, -1), present(name.parts.at(-1)), name.at);
+    const { parts, at } = name;
+    const isObject = (split: number): boolean => this.matches(parts.slice(0, split + 1)).length > 0;
+    const split = parts.findIndex((_, place) => place === parts.length - 1 || isObject(place));
+    throw this.unknownColumn(parts.slice(0, split), parts.slice(split).join("."), at);
   }
 
   /** The fields that `*` or `table.*` stands for. */
   star(table: readonly string[], at: Span): Field[] {
-    const fields = this.fields.filter((field) => reaches(table, field));
+    const fields = this.fields.filter((field) => reaches(table, field) && !field.origin?.isImplicit);
     if (fields.length > 0) return fields;
     throw table.length > 0 ? this.unknownTable(table, at) : invalidInput("SELECT * needs a FROM clause", at);
   }

@@ -107,7 +107,7 @@ function bindItems(nodes: readonly syntax.SelectItem[], site: Site): SelectItem[
   };
   for (const node of nodes) {
     if (node.kind === "value") {
-      const ownName = node.value.kind === "name" ? node.value.parts.at(-1) : undefined;
+      const ownName = node.value.kind === "name" ? nameOf(node.value, site.scope) : undefined;
       add(
         node.alias ?? ownName ?? dialect.unnamedColumn(items.length, node.written),
         bindExpression(node.value, site),
@@ -123,6 +123,12 @@ function bindItems(nodes: readonly syntax.SelectItem[], site: Site): SelectItem[
     }
   }
   return items;
+}
+
+/** A name as it was written, less its table. */
+function nameOf({ parts }: syntax.Name, scope: Scope): string | undefined {
+  const [field] = scope.matches(parts);
+  return field?.name.includes(".") ? field.name : parts.at(-1);
 }
 
 export function aliasFinder(items: readonly SelectItem[], scope: Scope): NonNullable<Site["alias"]> {

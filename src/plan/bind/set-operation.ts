@@ -1,4 +1,5 @@
 // UNION, EXCEPT, INTERSECT and VALUES: several rows or queries brought to the same column types.
+
 import { invalidInput, located, present } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { type Column, newColumn } from "../expr.ts";
@@ -7,6 +8,7 @@ import { aggregate, type Branch, computed, kept, project, type SetOperation } fr
 import { bindExpression } from "./expression.ts";
 import { bindBody } from "./query.ts";
 import type { BoundQuery, NamedColumn, Scope } from "./scope.ts";
+import { pairedByName } from "./search.ts";
 
 /** Columns pair by position, and take their names from the first query. */
 export function combine(
@@ -39,7 +41,8 @@ function named(columns: readonly Column[]): NamedColumn[] {
 }
 
 export function bindSetOperation(node: syntax.SetOperation, scope: Scope): BoundQuery {
-  const queries = node.branches.map((branch) => bindBody(branch, scope));
+  const bound = node.branches.map((branch) => bindBody(branch, scope));
+  const queries = scope.context.dialect.forms.has("columns pair by name") ? pairedByName(node, bound) : bound;
   const width = present(queries[0]).columns.length;
   for (const [index, { columns }] of queries.entries()) {
     if (columns.length === width) continue;

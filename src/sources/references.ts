@@ -1,0 +1,52 @@
+// What a statement names, found before binding so that a source can fetch just that.
+import { mysql } from "../sql/dialect.ts";
+import { parse } from "../sql/parse.ts";
+import type { Name, Statement } from "../sql/syntax.ts";
+import { type Table, type TableName, tableKey } from "../storage/table.ts";
+
+/** These may hold too much, such as the names that WITH defines, but never too little. */
+export interface References {
+  readonly tables: readonly TableName[];
+  /** Each part of each column's name, in lower case. */
+  readonly words: ReadonlySet<string>;
+  /** The schema whose tables SHOW lists. */
+  readonly listed?: string;
+}
+
+const tablePlaces = new Set(["from", "table", "left", "right"]);
+
+/** Views are followed. `qualify` gives the table that a name means in the statement itself. */
+export function referencesOf(
+  statement: Statement,
+  qualify: (parts: readonly string[]) => TableName,
+  stored: ReadonlyMap<string, Table>,
+): References {
+  const tables = new Map<string, TableName>();
+  const words = new Set<string>();
+
+  function addTable(name: TableName): void {
+    if (tables.has(tableKey(name))) return;
+    tables.set(tableKey(name), name);
+    const view = stored.get(tableKey(name))?.view;
+    if (!view) return;
+    const inView = (parts: readonly string[]): TableName => ({
+      schema: parts.slice(0, -1).join(".") || view.database,
+      name: parts.at(-1) ?? "",
+    });
+    visit(parse(view.sql, mysql).statement, "", inView);
+  }
+
+  function visit(node: unknown, place: string, tableOf: typeof qualify): void {
+    if (typeof node !== "object" || node === null || place === "at") return;
+    if (!("kind" in node && node.kind === "name")) {
+      for (const [key, child] of node instanceof Map ? node : Object.entries(node)) visit(child, key, tableOf);
+    } else if (tablePlaces.has(place)) addTable(tableOf((node as Name).parts));
+    else for (const word of (node as Name).parts.join(".").split(".")) words.add(word.toLowerCase());
+  }
+
+  visit(statement, "", qualify);
+  if (statement.kind !== "show") return { tables: [...tables.values()], words };
+  const { subject, table, database: schema = qualify([""]).schema } = statement;
+  if (table !== undefined) addTable({ schema, name: table });
+  return { tables: [...tables.values()], words, listed: subject === "tables" ? schema : undefined };
+}

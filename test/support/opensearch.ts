@@ -1,0 +1,93 @@
+// A real OpenSearch on loopback, from conda-forge, for the tests and the benchmark.
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+const VERSION = "3.5";
+/** OpenSearch refuses to run as root, and another user may be unable to enter the project's folder. */
+const PREFIX = join(tmpdir(), `mortise-opensearch-${VERSION}`);
+const HOME = join(PREFIX, "libexec/opensearch");
+const NOBODY = 65534;
+
+async function install() {
+  if (existsSync(join(PREFIX, "bin/opensearch"))) return;
+  const args = ["create", "--yes", "--quiet", "--prefix", PREFIX, "--channel", "conda-forge", `opensearch=${VERSION}`];
+  await promisify(execFile)("micromamba", args).catch((error) => {
+    if (error.code !== "ENOENT") throw error;
+    throw new Error("This needs OpenSearch, which micromamba installs. Install micromamba and put it on PATH.");
+  });
+}
+
+/** Its indexes start as a copy of `dataFrom`, if that is given. */
+export async function startOpenSearch(dataFrom?: string) {
+  await install();
+  mkdirSync(join(HOME, "plugins"), { recursive: true });
+  const root = mkdtempSync(join(tmpdir(), "mortise-opensearch-run-"));
+  const [config, data] = [join(root, "config"), join(root, "data")];
+  cpSync(join(HOME, "config"), config, { recursive: true });
+  if (dataFrom) cpSync(dataFrom, data, { recursive: true });
+  const settings = {
+    "discovery.type": "single-node",
+    "network.host": "127.0.0.1",
+    "http.port": 0,
+    "transport.port": 0,
+    "node.portsfile": true,
+    "path.data": data,
+    "path.logs": join(root, "logs"),
+    "cluster.routing.allocation.disk.threshold_enabled": false,
+  };
+  writeFileSync(join(config, "opensearch.yml"), JSON.stringify(settings, null, 1));
+  // The stock options write logs into the installation.
+  const jvm = ["-Xms1g", "-Xmx1g", `-Djava.io.tmpdir=${root}`, "-javaagent:agent/opensearch-agent.jar"];
+  writeFileSync(join(config, "jvm.options"), [...jvm, "--add-modules=jdk.incubator.vector"].join("\n"));
+  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
+  if (user) execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, root]);
+  const env = {
+    PATH: process.env.PATH,
+    OPENSEARCH_JAVA_HOME: join(PREFIX, "lib/jvm"),
+    OPENSEARCH_PATH_CONF: config,
+    OPENSEARCH_TMPDIR: root,
+  };
+  const child = spawn(join(HOME, "bin/opensearch"), { cwd: root, env, ...user });
+  let output = "";
+  for (const stream of [child.stdout, child.stderr])
+    stream.on("data", (text) => (output = (output + text).slice(-4000)));
+  const exited = once(child, "exit");
+  const kill = () => child.kill("SIGKILL");
+  process.once("exit", kill);
+
+  /** Leaves a copy of its indexes in `dataTo`, if that is given. */
+  async function stop(dataTo?: string) {
+    process.off("exit", kill);
+    child.kill(dataTo ? "SIGTERM" : "SIGKILL");
+    await exited;
+    if (dataTo) cpSync(data, dataTo, { recursive: true });
+    rmSync(root, { recursive: true, force: true });
+  }
+
+  const ports = join(root, "logs/http.ports");
+  while (!existsSync(ports)) {
+    if (child.exitCode !== null) throw new Error(`OpenSearch did not start:\n${output}`);
+    await sleep(100);
+  }
+  const url = `http://${readFileSync(ports, "utf8").trim()}`;
+  await sendTo(url)("GET", "_cluster/health?wait_for_status=yellow&timeout=120s");
+  return { url, stop };
+}
+
+/** A body that is a list goes as one line for each item, and an item that is text as it stands. */
+export function sendTo(url: string) {
+  return async (method: string, path: string, body?: object) => {
+    const line = (item: unknown) => `${typeof item === "string" ? item : JSON.stringify(item)}\n`;
+    const headers = { "content-type": Array.isArray(body) ? "application/x-ndjson" : "application/json" };
+    const text = body && [body].flat().map(line).join("");
+    const reply = await (await fetch(`${url}/${path}`, { method, headers, body: text })).json();
+    const fault = reply.error ?? (reply.errors && reply.items.find((item) => item.index?.error));
+    if (fault) throw new Error(`${method} ${path}: ${JSON.stringify(fault)}`);
+    return reply;
+  };
+}
