@@ -7,6 +7,7 @@ import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
 import { mysqlRows } from "./mysql-rows.ts";
 import { planning } from "./planning.ts";
+import { skew } from "./skew.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
@@ -44,6 +45,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   traffic: () => compare(traffic, options),
   tpch: () => compare(tpch(Number(values.scale), tools), options),
   "tpch-by-date": () => compare(withPeersSortedByDate(tpch(Number(values.scale), tools)), options),
+  skew: () => skew(options),
   planning: () => planning(retail, options),
   loading: () => loading([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),

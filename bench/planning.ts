@@ -1,10 +1,12 @@
 // Parsing, binding and optimizing, in process, on the statistics of real tables.
+
 import { optimize } from "../dist/optimizer/optimize.js";
 import { bindQuery } from "../dist/plan/bind/query.js";
 import { Execution } from "../dist/query/execution.js";
 import { startServer } from "../dist/server/server.js";
 import { druid } from "../dist/sql/dialect.js";
 import { parse } from "../dist/sql/parse.js";
+import { readSettings } from "../src/query/settings.ts";
 import { filesOf, inScratch, type Options, parquetLoad, type Workload } from "./compare.ts";
 import { printHeading, printRow, race } from "./measure.ts";
 
@@ -45,7 +47,8 @@ export async function planning(retail: Workload, options: Options): Promise<void
     const execution = new Execution(service.environment, { sql: "SELECT 1" });
     const { scope } = await execution.resolve();
     for (const [name, sql] of Object.entries(queries)) {
-      const plan = (): unknown => optimize(bindQuery(parse(sql, druid).statement, scope).plan, true);
+      const settings = readSettings({});
+      const plan = (): unknown => optimize(bindQuery(parse(sql, druid).statement, scope).plan, settings);
       printRow([name, ...(await race([plan], sql.length < 1000 ? 301 : 31))]);
     }
     await execution.close();

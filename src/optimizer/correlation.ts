@@ -1,6 +1,6 @@
 // Taking a subquery apart into rows that stand by themselves, and the conditions that tie them to the outer query.
 import { partition } from "../base/collections.ts";
-import { columnsOf, columnsOfAll, definitionsOf, outerColumns, substitute } from "../plan/columns.ts";
+import { columnsOf, columnsOfAll, definitionsOf, outerColumns, substitute, substituteIn } from "../plan/columns.ts";
 import { type Column, type Expr, hasSubquery } from "../plan/expr.ts";
 import { planMayFail } from "../plan/facts.ts";
 import { and, conjunctsOf } from "../plan/functions/logic.ts";
@@ -47,7 +47,7 @@ function pull(plan: Plan): Decorrelated | undefined {
   const [tied, own] = split(plan.condition, definitions);
   // Only an inner join lets a condition on its right side, or in its ON, wait until after the join.
   if (plan.type !== "inner" && (right.rows !== plan.right || tied.length > 0)) return undefined;
-  const rows: Plan = { ...plan, left: left.rows, right: right.rows, condition: and(own) };
+  const rows: Plan = { ...substituteIn(plan, definitions), left: left.rows, right: right.rows, condition: and(own) };
   return { rows, conditions: [...left.conditions, ...right.conditions, ...tied], definitions };
 }
 

@@ -1,8 +1,8 @@
 // A plan as lines of text, for EXPLAIN.
 import { type Expr, isLiteral, type Literal } from "../plan/expr.ts";
-import type { AggregateCall, Binding, Definition, Plan, SortKey } from "../plan/plan.ts";
+import type { AggregateCall, Binding, Definition, JoinHint, Plan, SetOperation, SortKey } from "../plan/plan.ts";
 import { calendarTime, MICROS } from "../plan/time.ts";
-import { childrenOf } from "../plan/traverse.ts";
+import { childrenOf, inputsOf } from "../plan/traverse.ts";
 import { isTime, typeName } from "../plan/types.ts";
 import { rowsOf } from "./estimates/rows.ts";
 
@@ -19,7 +19,7 @@ function describeLiteral({ value, type }: Literal): string {
   return type.kind === "varchar" ? `'${String(value).slice(0, 60)}'` : String(value);
 }
 
-function describeExpr(expr: Expr): string {
+export function describeExpr(expr: Expr): string {
   if (expr.kind === "column") return expr.name;
   if (expr.kind === "literal") return describeLiteral(expr);
   if (expr.kind === "subquery") {
@@ -46,6 +46,28 @@ function describeOrder(keys: readonly SortKey[]): string {
   return list(keys, ({ expr, descending }) => describeExpr(expr) + (descending ? " desc" : ""));
 }
 
+function describeHint(hint: JoinHint): string {
+  if (hint.kind === "half") return `the ${hint.rows} rows`;
+  if (hint.kind === "skew") return "[skew] is not followed: rewrites are off";
+  if (hint.kind === "unsplit") return `[skew] keeps the written order, and splits nothing: ${hint.reason}`;
+  return `[${hint.kind}] keeps the written order${hint.kind === "unreorder" ? "" : ", and one process has no rows to move"}`;
+}
+
+function describeSplit({ key, values, origin }: NonNullable<SetOperation["split"]>): string {
+  const source = origin === "hint" ? "the hint" : "statistics";
+  return `UNION of a join split on ${key}; hot values, from ${source}: ${list(values, describeExpr)}`;
+}
+
+/** How rows reach an input of half of a split join, from the join down. */
+function exchangesTo(plan: Plan, input: Plan): string[] {
+  if (plan.kind !== "join" || plan.hint?.kind !== "half" || !inputsOf(plan).includes(input)) return [];
+  const { rows, copied } = plan.hint;
+  const exchange = rows === "cold" ? "SHUFFLE" : input === plan[copied] ? "BROADCAST" : "ROUND_ROBIN";
+  return [`Exchange ${exchange}, local`, `SplitCastDataSink, ${rows} rows`];
+}
+
+const capitalized = (words: string): string => words.replace(/./, (first) => first.toUpperCase());
+
 function describeNode(plan: Plan): string {
   switch (plan.kind) {
     case "scan":
@@ -53,13 +75,13 @@ function describeNode(plan: Plan): string {
     case "read":
     case "values":
     case "shared":
-      return plan.kind.replace(/./, (first) => first.toUpperCase());
+      return capitalized(plan.kind);
     case "filter":
       return `Filter ${describeExpr(plan.predicate)}`;
     case "project":
       return `Project ${list(plan.items, describeBinding)}`;
     case "join":
-      return `Join, ${plan.type}, on ${describeExpr(plan.condition)}`;
+      return `Join, ${plan.type}, on ${describeExpr(plan.condition)}${plan.hint ? `; ${describeHint(plan.hint)}` : ""}`;
     case "aggregate": {
       const sets = plan.sets ? `, in ${plan.sets.length} sets` : "";
       return `Aggregate ${list(plan.calls, describeCall) || "distinct"}${plan.keys.length > 0 ? ` by ${list(plan.keys, describeBinding)}` : ""}${sets}`;
@@ -71,14 +93,14 @@ function describeNode(plan: Plan): string {
     case "limit":
       return `Limit ${plan.count ?? "all"}${plan.offset > 0n ? ` after ${plan.offset}` : ""}`;
     case "set":
-      return plan.operator.toUpperCase();
+      return plan.split ? describeSplit(plan.split) : capitalized(plan.operator);
     case "unnest":
       return `Unnest ${describeExpr(plan.array)}`;
   }
 }
 
 /** A node a line, with its estimated rows, and its inputs and subqueries indented below it. */
-export function describePlan(root: Plan): string[] {
+export function describePlan(root: Plan, showsExchanges = false): string[] {
   const lines: string[] = [];
   const definitions: Definition[] = [];
   function visit(plan: Plan, indent: string): void {
@@ -86,7 +108,11 @@ export function describePlan(root: Plan): string[] {
     if (isNew) definitions.push(plan.definition);
     const number = plan.kind === "shared" ? ` result ${definitions.indexOf(plan.definition) + 1}` : "";
     lines.push(`${indent}${describeNode(plan)}${number}  (~${Math.round(rowsOf(plan)).toLocaleString("en-US")} rows)`);
-    for (const child of isNew ? [plan.definition.plan] : childrenOf(plan)) visit(child, `${indent}  `);
+    for (const child of isNew ? [plan.definition.plan] : childrenOf(plan)) {
+      const exchanges = showsExchanges ? exchangesTo(plan, child) : [];
+      lines.push(...exchanges.map((line, depth) => indent + "  ".repeat(depth + 1) + line));
+      visit(child, indent + "  ".repeat(exchanges.length + 1));
+    }
   }
   visit(root, "");
   return lines;

@@ -28,8 +28,10 @@ import { scalarToJoin } from "./rules/scalar-to-join.ts";
 import { setToJoin } from "./rules/set-to-join.ts";
 import { shareAggregates } from "./rules/share-aggregates.ts";
 import { simplify } from "./rules/simplify.ts";
+import { splitSkewedJoins } from "./rules/split-skewed-joins.ts";
 import { testAfterJoin } from "./rules/test-after-join.ts";
 import { testToJoin } from "./rules/test-to-join.ts";
+import { aimSkewHints, type SkewSettings } from "./skew/hot-values.ts";
 
 /** Estimates are rough, and each added operator takes the engine time to plan, so a small gain is not taken. */
 const LEAST_GAIN = 0.1;
@@ -71,14 +73,20 @@ const shrinking = [
   limitBeforeJoin,
 ];
 
+interface Steering {
+  /** "force" applies each rule that is sound, whatever it costs. */
+  readonly optimize: boolean | "force";
+  readonly skew: SkewSettings;
+}
+
 export interface Optimized {
   readonly plan: Plan;
   /** The rules that fired, in the order in which each first did. */
   readonly rules: readonly string[];
 }
 
-/** The result yields every column that `bound` does. "force" applies each rule that is sound, whatever it costs. */
-export function optimize(bound: Plan, mode: boolean | "force"): Optimized {
+/** The result yields every column that `bound` does. */
+export function optimize(bound: Plan, { optimize: mode, skew }: Steering): Optimized {
   if (!mode) return { plan: bound, rules: [] };
   const rules = new Set<string>();
   const run: Run = {
@@ -86,12 +94,12 @@ export function optimize(bound: Plan, mode: boolean | "force"): Optimized {
     judge: mode === "force" ? forced : byCost,
     fired: (rule) => rules.add(rule),
   };
-  let plan = inlineDefinitions(bound, run);
+  let plan = inlineDefinitions(aimSkewHints(bound, skew), run);
   plan = settle(plan, normalizing, run);
   plan = applyOnce(plan, [orderJoins], run);
   plan = settle(plan, shrinking, run);
   plan = shareAggregates(plan, run);
-  plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);
+  plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals, splitSkewedJoins(skew)], run);
   plan = useCodes(plan, run);
   plan = settle(plan, [pruneColumns, groupOnDays, hashSparseKeys], run);
   return { plan, rules: [...rules] };

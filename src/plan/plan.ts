@@ -1,5 +1,5 @@
 // The logical plan. Operators name their columns by identity, so the order of a node's output carries no meaning.
-import { type Column, type Expr, isLiteral, type Literal, newColumn, TRUE } from "./expr.ts";
+import { type Column, type Expr, isLiteral, newColumn, TRUE } from "./expr.ts";
 import type { Relation, Source } from "./relation.ts";
 import type { SqlType } from "./types.ts";
 
@@ -95,16 +95,23 @@ export interface Project {
   readonly items: readonly Binding[];
 }
 
+/** The values at which a join is skewed. */
+export interface HotKey {
+  /** As bound, a column of either side that is part of a join key. The optimizer restates it as that key. */
+  readonly key: Expr;
+  /** Constants of the key's type, perhaps with NULL. With none, statistics must name them. */
+  readonly values: readonly Expr[];
+  readonly origin?: "hint" | "statistics";
+}
+
 /** How the user asked for a join to run. Any hint also asks to keep the written order. */
 export type JoinHint =
   | { readonly kind: "broadcast" | "shuffle" | "bucket" | "colocate" | "unreorder" }
-  | {
-      readonly kind: "skew";
-      /** A column of either side that is part of a join key, until a rule puts its definition in its place. */
-      readonly key: Expr;
-      /** Different values of the key's type, perhaps with NULL. With none, statistics must name them. */
-      readonly values: readonly Literal[];
-    };
+  | ({ readonly kind: "skew" } & HotKey)
+  /** Half of a split join. Cold rows are shuffled; of the hot rows, those of one side are copied to every worker. */
+  | { readonly kind: "half"; readonly rows: "cold" | "hot"; readonly copied: "left" | "right" }
+  /** What is left of a skew hint that cannot be followed. */
+  | { readonly kind: "unsplit"; readonly reason: string };
 
 /** A RIGHT join is a left join with its sides exchanged, and a CROSS join is an inner join on TRUE. */
 export interface Join {
@@ -157,6 +164,8 @@ export interface SetOperation {
   readonly operator: "union all" | "except" | "except all" | "intersect" | "intersect all";
   readonly branches: readonly Branch[];
   readonly columns: readonly Column[];
+  /** Its branches are the halves of a join that was split on this key, which is given as text for people. */
+  readonly split?: Omit<HotKey, "key"> & { readonly key: string };
 }
 
 /** Repeats each row once for each element of `array`. */

@@ -191,7 +191,7 @@ export class Execution {
   async plan(bound: Plan): Promise<Prepared> {
     for (const input of this.inputs.values()) await input.fetch();
     this.wasRewritten = this.rewrites === true;
-    const optimized = optimize(bound, this.rewrites);
+    const optimized = optimize(bound, { optimize: this.rewrites, skew: this.settings.skew });
     const { plan, stages } = (await this.held?.source?.stage(optimized.plan)) ?? { plan: optimized.plan, stages: [] };
     return { optimized: { ...optimized, plan }, lowered: lower(plan), stages };
   }

@@ -28,7 +28,7 @@ export async function explain(
     : execution.plan(bound.plan));
   const { rules } = optimized;
   const staging = stages.flatMap(({ summary, request }) => [summary, `  ${JSON.stringify(request)}`]);
-  const plan = [...staging, ...describePlan(optimized.plan)];
+  const plan = [...staging, ...describePlan(optimized.plan, form === "verbose")];
   const sql = printQuery(
     lowered,
     bound.columns.map(({ column }) => column),
@@ -46,11 +46,11 @@ export async function explain(
     const cells = [[{ engine: "embedded", plan, rules, sql }], resources, attributes];
     return constantRows(["PLAN", "RESOURCES", "ATTRIBUTES"], [cells.map((cell) => text(JSON.stringify(cell)))]);
   }
-  const sections = [
-    plan,
-    [`Rules: ${rules.join(", ") || "none"}`],
-    ["SQL sent to the embedded engine:", ...sql.split("\n")],
-  ];
+  const engine =
+    form === "verbose"
+      ? ["Engine: embedded. It is one process, so every exchange is local and moves no rows."]
+      : ["SQL sent to the embedded engine:", ...sql.split("\n")];
+  const sections = [plan, [`Rules: ${rules.join(", ") || "none"}`], engine];
   if (form === "analyze") sections.push(["As it ran:", ...(await profile(session, sql, tableNamesOf(optimized.plan)))]);
   const lines = sections.flatMap((section, place) => (place > 0 ? ["", ...section] : section));
   return constantRows(

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { invalidInput } from "../base/errors.ts";
 import { validated } from "../base/validate.ts";
+import type { SkewSettings } from "../optimizer/skew/hot-values.ts";
 import { parseInstant, parseZone, UTC, type Zone } from "../plan/time.ts";
 
 // Druid's clients send booleans and numbers as strings too.
@@ -38,19 +39,6 @@ const contextSchema = z.object({
   skew_join_mcv_single_threshold: share.default(0.1),
   skew_join_mcv_min_input_rows: count.default(10_000_000),
 });
-
-export interface SkewSettings {
-  /** Off, no join is split, whatever its hint says. */
-  readonly enabled: boolean;
-  /** Statistics may split a join that has no hint. */
-  readonly detects: boolean;
-  /** How many of the most common values are considered. */
-  readonly candidates: number;
-  /** The share of rows that hot values must hold together, and each alone. */
-  readonly totalShare: number;
-  readonly singleShare: number;
-  readonly leastRows: number;
-}
 
 export interface Settings extends z.output<typeof contextSchema> {
   readonly skew: SkewSettings;

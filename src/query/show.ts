@@ -25,6 +25,7 @@ import { constantRows } from "./constant-rows.ts";
 import type { Execution } from "./execution.ts";
 import { mysqlCode } from "./mysql-codes.ts";
 import { createStatement } from "./show-create.ts";
+import { skewListing } from "./show-skew.ts";
 import { Variables } from "./variables.ts";
 
 type Cell = string | number | null | undefined;
@@ -39,6 +40,7 @@ interface Asked extends Omit<Show, "table"> {
   readonly connection: Connection;
   readonly connections: readonly Connection[];
   readonly descriptions: Descriptions;
+  readonly settings: Execution["settings"];
   table(): TableDescription;
 }
 
@@ -117,6 +119,8 @@ const listings: Readonly<Record<ShowSubject, (asked: Asked) => Listing>> = {
         ...{ Index_type: "", Comment: "", Index_comment: "", Visible: "YES", Expression: null },
       },
     ),
+  skew: ({ descriptions, table, settings }) =>
+    skewListing(present(descriptions.catalog.relation(table().schema, table().name)), settings.skew),
   createTable(asked) {
     const table = asked.table();
     const sql = createStatement(table);
@@ -190,6 +194,7 @@ export async function show(statement: Show, execution: Execution): Promise<Bound
     ...statement,
     database,
     descriptions,
+    settings: execution.settings,
     connection: present(execution.request.connection),
     connections: connections.all(),
     table: () => descriptions.table({ schema: database, name: present(statement.table) }),

@@ -12,6 +12,7 @@ const spellings = {
   tableStatus: ["TABLE STATUS"],
   columns: ["COLUMNS", "FIELDS"],
   index: ["INDEX", "INDEXES", "KEYS"],
+  skew: ["SKEW"],
   createTable: ["CREATE TABLE", "CREATE VIEW"],
   createDatabase: ["CREATE DATABASE", "CREATE SCHEMA"],
   variables: ["VARIABLES"],
@@ -79,7 +80,7 @@ function parseTarget(cursor: Cursor, subject: ShowSubject): Pick<Show, "database
     cursor.accept("IF", "NOT", "EXISTS");
     return { database: cursor.identifier("a database") };
   }
-  const isOfTable = subject === "columns" || subject === "index";
+  const isOfTable = subject === "columns" || subject === "index" || subject === "skew";
   if (isOfTable) cursor.expectOneOf("FROM", "IN");
   const table = isOfTable ? parseTable(cursor) : {};
   return cursor.acceptOneOf("FROM", "IN") ? { ...table, database: cursor.identifier("a database") } : table;

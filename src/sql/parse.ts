@@ -45,8 +45,10 @@ function parseStatement(cursor: Cursor): Statement {
     return { kind: "drop", ifExists: cursor.accept("IF", "EXISTS"), table: cursor.name("a table"), at };
   }
   if (!cursor.accept("EXPLAIN")) return parseQueryOrIngestion(cursor);
-  const form = cursor.accept("ANALYZE") ? "analyze" : cursor.accept("PLAN", "FOR") ? "plan for" : "plain";
-  return { kind: "explain", form, statement: parseQueryOrIngestion(cursor), at };
+  const form = (["analyze", "verbose", "plan for"] as const).find((words) =>
+    cursor.accept(...words.toUpperCase().split(" ")),
+  );
+  return { kind: "explain", form: form ?? "plain", statement: parseQueryOrIngestion(cursor), at };
 }
 
 function parseQueryOrIngestion(cursor: Cursor): Query | Ingestion {

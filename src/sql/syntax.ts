@@ -202,7 +202,7 @@ export type Statement =
   | (Node & { readonly kind: "drop"; readonly table: Name; readonly ifExists: boolean })
   | (Node & {
       readonly kind: "explain";
-      readonly form: "plain" | "plan for" | "analyze";
+      readonly form: "plain" | "plan for" | "analyze" | "verbose";
       readonly statement: Query | Ingestion;
     });
 

@@ -54,7 +54,9 @@ export async function openWorld(seed: number) {
 
   /** The rows as the server writes them, one a line. */
   async function run(sql: string, context = {}) {
-    const { body } = await queries.run({ sql, context }, { name: "arrayLines" });
+    // Every other database counts as large enough for its skewed joins to be split.
+    const skew = seed % 2 === 0 ? { skew_join_mcv_min_input_rows: 0 } : {};
+    const { body } = await queries.run({ sql, context: { ...skew, ...context } }, { name: "arrayLines" });
     return (Buffer.isBuffer(body) ? body.toString() : await text(body)).split("\n").filter(Boolean);
   }
 

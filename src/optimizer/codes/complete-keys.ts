@@ -25,14 +25,13 @@ export function completeKeys(original: Join, coded: Join, codes: Coded["codes"],
   if (!judge.pays(...completionCosts(original, code.dictionary))) return coded;
   fired("complete-keys");
   const entries = entriesOf(code.dictionary);
-  if (neverNull(code.column, factsAt(left))) {
-    return join(
-      "inner",
-      left,
-      join(type, entries.scan, right, equal(entries.code, other)),
-      equal(code.column, entries.code),
-    );
-  }
+  const through = (keys: Plan, key: Expr, own: Expr): Join => ({
+    ...coded,
+    type: "inner",
+    right: join(type, keys, right, equal(key, other)),
+    condition: equal(own, key),
+  });
+  if (neverNull(code.column, factsAt(left))) return through(entries.scan, entries.code, code.column);
   const [every, none] = [newColumn("code", CODE), newColumn("code", CODE)];
   const withNull = unionAll(
     [every],
@@ -41,10 +40,5 @@ export function completeKeys(original: Join, coded: Join, codes: Coded["codes"],
       { input: { kind: "values", columns: [none], rows: [[NO_CODE]] }, columns: [none] },
     ],
   );
-  return join(
-    "inner",
-    left,
-    join(type, withNull, right, equal(every, other)),
-    equal(coalesce(code.column, NO_CODE), every),
-  );
+  return through(withNull, every, coalesce(code.column, NO_CODE));
 }

@@ -7,8 +7,8 @@ import type { Rule } from "../rule.ts";
 export const dropIdleJoin: Rule = {
   name: "drop-idle-join",
   rewrite(plan, { columns, countsDuplicates }): Plan {
-    if (plan.kind !== "join" || plan.type !== "left" || outputOf(plan.right).some((column) => columns.has(column)))
-      return plan;
+    if (plan.kind !== "join" || plan.type !== "left" || plan.hint) return plan;
+    if (outputOf(plan.right).some((column) => columns.has(column))) return plan;
     return !countsDuplicates || matchesAtMostOne(plan.right, plan.condition) ? plan.left : plan;
   },
 };

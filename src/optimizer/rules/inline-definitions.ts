@@ -26,7 +26,8 @@ export function inlineDefinitions(root: Plan, { fired }: Run): Plan {
   });
 }
 
-function isRescan(plan: Plan): boolean {
+/** Whether the plan only filters and computes on a stored table, and so is cheap to repeat, with the same rows. */
+export function isRescan(plan: Plan): boolean {
   if (plan.kind === "scan") return plan.relation.columns.some((column) => column.facts);
   return (plan.kind === "filter" || plan.kind === "project") && subqueriesOf(plan).length === 0 && isRescan(plan.input);
 }

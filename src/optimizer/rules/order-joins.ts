@@ -41,6 +41,7 @@ function isMovable(plan: Plan): plan is Join & { readonly type: "inner" } {
   return (
     plan.kind === "join" &&
     plan.type === "inner" &&
+    !plan.hint &&
     !hasSubquery(plan.condition) &&
     !mayFail(plan.condition, factsBelow(plan))
   );

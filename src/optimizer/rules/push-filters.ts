@@ -1,9 +1,9 @@
-import { partition } from "../../base/collections.ts";
+import { partition, updated } from "../../base/collections.ts";
 import { definitionsOf, provides, substitute } from "../../plan/columns.ts";
 import { type Column, type Expr, hasSubquery, isLiteral } from "../../plan/expr.ts";
 import { factsAt, isSafeOn, mayFail, rejectsNulls } from "../../plan/facts.ts";
 import { and, conjunctsOf } from "../../plan/functions/logic.ts";
-import { type Filter, filter, type Join, join, type Plan } from "../../plan/plan.ts";
+import { type Filter, filter, type Join, type Plan } from "../../plan/plan.ts";
 import { outputSet } from "../../plan/traverse.ts";
 import { canInline } from "../inlining.ts";
 import type { Rule } from "../rule.ts";
@@ -83,10 +83,10 @@ function pushFilter(plan: Filter): Plan {
 
 /** An outer join need not add padded rows that the filter above it would remove. */
 function narrowed(plan: Join, predicate: Expr): Join {
-  const { type, left, right, condition } = plan;
+  const { type, left, right } = plan;
   if (type !== "left" && type !== "full") return plan;
   if (rejectsNulls(predicate, outputSet(right)))
-    return type === "left" ? { ...plan, type: "inner" } : join("left", right, left, condition);
+    return type === "left" ? { ...plan, type: "inner" } : { ...plan, type: "left", left: right, right: left };
   return type === "full" && rejectsNulls(predicate, outputSet(left)) ? { ...plan, type: "left" } : plan;
 }
 
@@ -98,8 +98,8 @@ function pushCondition(plan: Join): Plan {
   const [onRight, others] = partition(conjunctsOf(condition), (term) => isSafeOn(right, term));
   const [onLeft, rest] = partition(others, (term) => dropsUnmatchedLeft && isSafeOn(left, term));
   if (onLeft.length + onRight.length > 0)
-    return join(type, filter(left, and(onLeft)), filter(right, and(onRight)), and(rest));
+    return { ...plan, left: filter(left, and(onLeft)), right: filter(right, and(onRight)), condition: and(rest) };
   if (!dropsUnmatchedLeft) return plan;
   const narrow = (input: Plan): Plan => (input.kind === "join" ? narrowed(input, condition) : input);
-  return narrow(left) === left && narrow(right) === right ? plan : join(type, narrow(left), narrow(right), condition);
+  return updated(plan, { left: narrow(left), right: narrow(right) });
 }

@@ -69,7 +69,7 @@ export const runningAggregate: Rule = {
   rewrite(plan, _, judge): Plan {
     if (plan.kind !== "aggregate" || plan.sets || !plan.calls.every(isMergeable)) return plan;
     const { input } = plan;
-    if (input.kind !== "join" || input.type !== "inner" || exprsOf(plan).some(hasSubquery)) return plan;
+    if (input.kind !== "join" || input.type !== "inner" || input.hint || exprsOf(plan).some(hasSubquery)) return plan;
     const mirror: Join = { ...input, left: input.right, right: input.left };
     return judge.choose(
       plan,

@@ -17,6 +17,8 @@ export const simplify: Rule = {
   name: "simplify",
   rewrite(plan): Plan {
     if (simplified.has(plan) || plan.kind === "values") return plan;
+    // Ranges could settle the very equation that the join is to be split on.
+    if (plan.kind === "join" && plan.hint?.kind === "skew") return plan;
     const facts = factsBelow(plan);
     let result = mapExprs(plan, (expr) => simplifyExpr(expr, facts));
     if (result.kind === "aggregate") {

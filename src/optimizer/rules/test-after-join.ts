@@ -8,7 +8,8 @@ import type { Rule } from "../rule.ts";
 export const testAfterJoin: Rule = {
   name: "test-after-join",
   rewrite(plan, _, judge): Plan {
-    if (plan.kind !== "join" || plan.type !== "inner" || hasSubquery(plan.condition)) return plan;
+    if (plan.kind !== "join" || plan.type !== "inner" || plan.hint?.kind === "skew" || hasSubquery(plan.condition))
+      return plan;
     const terms = conjunctsOf(plan.condition);
     if (terms.length < 2) return plan;
     const candidates = joinKeys(plan)

@@ -1,0 +1,89 @@
+// A join as the union of a join of its cold rows and a join of its hot rows.
+import { partition } from "../../base/collections.ts";
+import { outerColumns, touches } from "../../plan/columns.ts";
+import { call, callWith, type Expr, FALSE, hasSubquery, isLiteral, someExpr } from "../../plan/expr.ts";
+import { factsAt, mayFail } from "../../plan/facts.ts";
+import { primitive, typeOfFirst } from "../../plan/functions/entry.ts";
+import { and, coalesce, equal, IN, isNotNull, isNull, not, or } from "../../plan/functions/logic.ts";
+import { instantiate, sameExpr } from "../../plan/identity.ts";
+import { type Equation, joinKeys } from "../../plan/keys.ts";
+import { type Branch, filter, type HotKey, type Join, type Plan, type SetOperation } from "../../plan/plan.ts";
+import { type FactsOf, neverNull } from "../../plan/ranges.ts";
+import { nodesOf, outputOf, subqueriesOf } from "../../plan/traverse.ts";
+import { describeExpr } from "../describe.ts";
+import { isRescan } from "../rules/inline-definitions.ts";
+
+export function equationOn(join: Join, key: Expr): Equation | undefined {
+  return joinKeys(join).find(({ own, other }) => sameExpr(own, key) || sameExpr(other, key));
+}
+
+/**
+ * Both inputs are tested on the two sides of one equation, which have one type, so rows that match fall in the same
+ * half, and every row in exactly one. That holds for any values, and under `<=>` too. Each left row thus meets all of
+ * its partners and no others, which is all that an inner, left, semi or anti join asks.
+ * Gives the reason where the join cannot be split.
+ */
+export function splitJoin(join: Join, { key, values, origin }: HotKey): SetOperation | string {
+  const equation = equationOn(join, key);
+  if (!equation) return "its key is constant";
+  const obstacle = obstacleTo(join, [equation.own, equation.other, ...values]);
+  if (obstacle) return obstacle;
+  const [left, right] = [readableTwice(join.left), readableTwice(join.right)];
+  const columns = outputOf(join);
+  // A side whose unmatched rows count cannot be copied: each copy would decide alone which of them have a match.
+  const copied = join.type === "inner" && touches(join.right, key) ? "left" : "right";
+  const half = (rows: "cold" | "hot"): Branch => {
+    const { plan, renamed } = instantiate({
+      ...join,
+      left: filter(left, tests(equation.own, values, factsAt(left))[rows]),
+      right: filter(right, tests(equation.other, values, factsAt(right))[rows]),
+      hint: { kind: "half", rows, copied },
+    });
+    return { input: plan, columns: columns.map(renamed) };
+  };
+  const split = { key: describeExpr(key), values, origin };
+  return { kind: "set", operator: "union all", branches: [half("cold"), half("hot")], columns, split };
+}
+
+function obstacleTo(join: Join, tested: readonly Expr[]): string | undefined {
+  if (join.type === "full") return "it is a FULL join, of which neither side can be copied";
+  const mayRaise = (part: Expr): boolean => part.kind === "call" && part.fn.fails === "sometimes";
+  if (tested.some((expr) => hasSubquery(expr) || someExpr(expr, mayRaise)))
+    return "its key has a subquery, or can fail";
+  if ([join.left, join.right].some((input) => outerColumns(input).size > 0 && !isRescan(input)))
+    return "an input depends on the enclosing query, and cannot be read twice";
+  if (subqueriesOf(join).some(({ plan }) => [...nodesOf(plan)].some(mayVary)))
+    return "a subquery in its condition might give each half another answer";
+  return undefined;
+}
+
+function mayVary(node: Plan): boolean {
+  if (node.kind === "aggregate") return node.calls.some(({ fn }) => !fn.merge);
+  return node.kind === "limit" || node.kind === "window" || (node.kind === "scan" && !isRescan(node));
+}
+
+/** A stored table is scanned once for each half. Anything else may be costly, or not repeat its rows, and runs once. */
+function readableTwice(input: Plan): Plan {
+  if (input.kind === "shared" || isRescan(input)) return input;
+  const { plan, renamed } = instantiate(input);
+  const columns = outputOf(input).map((column) => ({ column, original: renamed(column) }));
+  return { kind: "shared", definition: { plan }, columns };
+}
+
+/** NULL in place of an overflow. */
+const TRY = primitive("try", typeOfFirst, "TRY($0)", { seesNulls: true });
+
+/** Exactly one of the two is true for each row, and neither can fail. */
+function tests(key: Expr, values: readonly Expr[], facts: FactsOf): { cold: Expr; hot: Expr } {
+  const tried = (expr: Expr): Expr => (mayFail(expr, facts) ? call(TRY, expr) : expr);
+  const subject = tried(key);
+  const [nulls, listed] = partition(values.map(tried), (value) => isLiteral(value, null));
+  const [first, second] = listed;
+  const found = !first ? FALSE : second ? callWith(IN, [subject, ...listed]) : equal(subject, first);
+  // A computed value may come out as NULL, which would leave other keys neither in the list nor out of it.
+  const isListed = listed.every(({ kind }) => kind === "literal") ? found : coalesce(found, FALSE);
+  if (neverNull(subject, facts)) return { cold: not(isListed), hot: isListed };
+  return nulls.length > 0
+    ? { cold: and([not(isListed), isNotNull(subject)]), hot: or([isListed, isNull(subject)]) }
+    : { cold: or([not(isListed), isNull(subject)]), hot: isListed };
+}
