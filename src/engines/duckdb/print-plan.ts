@@ -184,7 +184,9 @@ class Printer implements Surroundings {
     if (!name) {
       const query = this.query(definition.plan, outputOf(definition.plan));
       name = `shared${this.definitions.length}`;
-      this.definitions.push(`${name} AS (${query})`);
+      // Below a LIMIT the engine would compute it again for each reader, and might pick other rows each time.
+      const picksRows = [...nodesOf(definition.plan)].some(({ kind }) => kind === "limit" || kind === "window");
+      this.definitions.push(`${name} AS ${picksRows ? "MATERIALIZED " : ""}(${query})`);
       this.definitionNames.set(definition, name);
     }
     return name;

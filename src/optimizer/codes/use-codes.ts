@@ -22,6 +22,7 @@ import { rowsOf } from "../estimates/rows.ts";
 import { areComparable, type Code, type Coded, newCode, undecoded, withText } from "./coded.ts";
 import { completeKeys } from "./complete-keys.ts";
 import { filterOnDictionary } from "./filter-on-dictionary.ts";
+import { withHotCodes } from "./hot-codes.ts";
 import { translateKeys } from "./translate-keys.ts";
 
 type Codes = Coded["codes"];
@@ -75,8 +76,9 @@ class Encoder {
       case "shared":
         return this.shared(plan);
       case "filter": {
-        const { input, predicate } = filterOnDictionary(plan, this.encode(plan.input), this.run);
-        return predicate ? this.over({ ...plan, predicate }, input) : input;
+        const rows = this.encode(plan.input);
+        const { input, predicate } = filterOnDictionary(plan, rows, this.run);
+        return predicate ? this.over(withHotCodes({ ...plan, predicate }, rows), input) : input;
       }
       case "project":
         return isOrdered(plan) ? this.finished(plan, []) : this.project(plan, this.encode(plan.input));

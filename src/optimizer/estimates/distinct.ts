@@ -5,7 +5,7 @@ import type { Call, Column, Expr } from "../../plan/expr.ts";
 import { factsAt } from "../../plan/facts.ts";
 import { and, conjunctsOf } from "../../plan/functions/logic.ts";
 import { joinKeys } from "../../plan/keys.ts";
-import type { Filter, Join, Plan, Scan, SetOperation } from "../../plan/plan.ts";
+import type { Aggregate, Filter, Join, Plan, Scan, SetOperation } from "../../plan/plan.ts";
 import { choicesOf, rangeOf } from "../../plan/ranges.ts";
 import type { ColumnEstimates, Dictionary } from "../../plan/relation.ts";
 import { inputsOf, outputSet } from "../../plan/traverse.ts";
@@ -70,7 +70,7 @@ function derive(plan: Plan, column: Column): Profile {
       return profileOf(plan.input, plan.items.find(isOwn)?.expr ?? column);
     case "aggregate": {
       const key = plan.keys.find(isOwn);
-      return key ? { ...profileOf(plan.input, key.expr), common: NO_COMMON } : spread(rowsOf(plan));
+      return key ? deriveGrouped(plan, key.expr) : spread(rowsOf(plan));
     }
     case "filter":
       return deriveFiltered(plan, column);
@@ -83,6 +83,16 @@ function derive(plan: Plan, column: Column): Profile {
       return input && outputSet(input).has(column) ? profileOf(input, column) : spread(rowsOf(plan));
     }
   }
+}
+
+/** Beside other keys, a common value makes many groups, and so is still common among them. */
+function deriveGrouped(plan: Aggregate, key: Expr): Profile {
+  const profile = profileOf(plan.input, key);
+  const others = plan.keys.map(({ expr }) => expr).filter((expr) => expr !== key);
+  if (others.length === 0 || profile.common.size === 0) return { ...profile, common: NO_COMMON };
+  const [rows, most] = [rowsOf(plan.input), groupsOf(plan.input, others)];
+  const shareOfGroups = (share: number): number => Math.min(1, thinned(most, rows, share) / rowsOf(plan));
+  return { ...profile, common: new Map([...profile.common].map(([value, share]) => [value, shareOfGroups(share)])) };
 }
 
 /** The distinct values left when a random `share` of `rows` rows is kept. */

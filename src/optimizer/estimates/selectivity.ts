@@ -8,6 +8,7 @@ import { keyOf } from "../../plan/identity.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { rangeOf } from "../../plan/ranges.ts";
 import type { Range } from "../../plan/relation.ts";
+import { IS_HOT } from "../skew/is-hot.ts";
 import { type Profile, profileOf } from "./distinct.ts";
 
 const UNKNOWN_COMPARISON = 0.45;
@@ -65,7 +66,8 @@ function selectivityOfTerm(term: Expr, inputs: Inputs): number {
       return equalShare(first, others[0] as Expr);
     case NOT_EQUAL:
       return 1 - equalShare(first, others[0] as Expr);
-    case IN: {
+    case IN:
+    case IS_HOT: {
       const looked = others.slice(0, 20);
       return Math.min(1, (sumOf(looked, (item) => equalShare(first, item)) * others.length) / looked.length);
     }

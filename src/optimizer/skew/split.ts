@@ -4,18 +4,15 @@ import { outerColumns, touches } from "../../plan/columns.ts";
 import { call, callWith, type Expr, FALSE, hasSubquery, isLiteral, someExpr } from "../../plan/expr.ts";
 import { factsAt, mayFail } from "../../plan/facts.ts";
 import { primitive, typeOfFirst } from "../../plan/functions/entry.ts";
-import { and, coalesce, equal, IN, isNotNull, isNull, not, or } from "../../plan/functions/logic.ts";
+import { and, equal, isNotNull, isNull, not, or } from "../../plan/functions/logic.ts";
 import { instantiate, sameExpr } from "../../plan/identity.ts";
-import { type Equation, joinKeys } from "../../plan/keys.ts";
-import { type Branch, filter, type HotKey, type Join, type Plan, type SetOperation } from "../../plan/plan.ts";
+import { isUniqueOn, joinKeys } from "../../plan/keys.ts";
+import { type Branch, fence, filter, type HotKey, type Join, type Plan, type SetOperation } from "../../plan/plan.ts";
 import { type FactsOf, neverNull } from "../../plan/ranges.ts";
 import { nodesOf, outputOf, subqueriesOf } from "../../plan/traverse.ts";
 import { describeExpr } from "../describe.ts";
 import { isRescan } from "../rules/inline-definitions.ts";
-
-export function equationOn(join: Join, key: Expr): Equation | undefined {
-  return joinKeys(join).find(({ own, other }) => sameExpr(own, key) || sameExpr(other, key));
-}
+import { IS_HOT } from "./is-hot.ts";
 
 /**
  * Both inputs are tested on the two sides of one equation, which have one type, so rows that match fall in the same
@@ -24,7 +21,7 @@ export function equationOn(join: Join, key: Expr): Equation | undefined {
  * Gives the reason where the join cannot be split.
  */
 export function splitJoin(join: Join, { key, values, origin }: HotKey): SetOperation | string {
-  const equation = equationOn(join, key);
+  const equation = joinKeys(join).find(({ own, other }) => sameExpr(own, key) || sameExpr(other, key));
   if (!equation) return "its key is constant";
   const obstacle = obstacleTo(join, [equation.own, equation.other, ...values]);
   if (obstacle) return obstacle;
@@ -32,11 +29,13 @@ export function splitJoin(join: Join, { key, values, origin }: HotKey): SetOpera
   const columns = outputOf(join);
   // A side whose unmatched rows count cannot be copied: each copy would decide alone which of them have a match.
   const copied = join.type === "inner" && touches(join.right, key) ? "left" : "right";
+  // Even by the engine's estimates, one row of a stored table with a unique key is the smaller side.
+  const isPlain = isRescan(left) && isRescan(right) && isUniqueOn(right, [equation.other]);
   const half = (rows: "cold" | "hot"): Branch => {
     const { plan, renamed } = instantiate({
       ...join,
-      left: filter(left, tests(equation.own, values, factsAt(left))[rows]),
-      right: filter(right, tests(equation.other, values, factsAt(right))[rows]),
+      left: filter(left, tests(equation.own, values, factsAt(left), isPlain)[rows]),
+      right: filter(right, tests(equation.other, values, factsAt(right), isPlain)[rows]),
       hint: { kind: "half", rows, copied },
     });
     return { input: plan, columns: columns.map(renamed) };
@@ -67,23 +66,26 @@ function readableTwice(input: Plan): Plan {
   if (input.kind === "shared" || isRescan(input)) return input;
   const { plan, renamed } = instantiate(input);
   const columns = outputOf(input).map((column) => ({ column, original: renamed(column) }));
-  return { kind: "shared", definition: { plan }, columns };
+  // Without the fence the engine would test each row below for being hot or cold, which all are.
+  return { kind: "shared", definition: { plan: fence(plan) }, columns };
 }
 
 /** NULL in place of an overflow. */
 const TRY = primitive("try", typeOfFirst, "TRY($0)", { seesNulls: true });
 
 /** Exactly one of the two is true for each row, and neither can fail. */
-function tests(key: Expr, values: readonly Expr[], facts: FactsOf): { cold: Expr; hot: Expr } {
+function tests(key: Expr, values: readonly Expr[], facts: FactsOf, isPlain: boolean): { cold: Expr; hot: Expr } {
   const tried = (expr: Expr): Expr => (mayFail(expr, facts) ? call(TRY, expr) : expr);
   const subject = tried(key);
   const [nulls, listed] = partition(values.map(tried), (value) => isLiteral(value, null));
-  const [first, second] = listed;
-  const found = !first ? FALSE : second ? callWith(IN, [subject, ...listed]) : equal(subject, first);
-  // A computed value may come out as NULL, which would leave other keys neither in the list nor out of it.
-  const isListed = listed.every(({ kind }) => kind === "literal") ? found : coalesce(found, FALSE);
-  if (neverNull(subject, facts)) return { cold: not(isListed), hot: isListed };
-  return nulls.length > 0
-    ? { cold: and([not(isListed), isNotNull(subject)]), hot: or([isListed, isNull(subject)]) }
-    : { cold: or([not(isListed), isNull(subject)]), hot: isListed };
+  const [only] = listed.length === 1 ? listed : [];
+  // The engine is quickest at a bare comparison with a constant.
+  const isBare = only?.kind === "literal" && key.type.kind !== "varchar";
+  const isHot = listed.length > 0 ? callWith(IS_HOT, [subject, ...listed]) : FALSE;
+  const hasNulls = !neverNull(subject, facts);
+  const cold = not(isBare && !hasNulls ? equal(subject, only) : isHot);
+  const hot = isBare && isPlain ? equal(subject, only) : isHot;
+  return nulls.length > 0 && hasNulls
+    ? { cold: and([cold, isNotNull(subject)]), hot: or([hot, isNull(subject)]) }
+    : { cold, hot };
 }
