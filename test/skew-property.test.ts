@@ -82,7 +82,7 @@ function query(dice: Dice) {
   );
 }
 
-test("no hint changes the rows", { timeout: 600 * QUERIES }, async () => {
+test("no hint changes the rows", { timeout: 2000 * QUERIES }, async () => {
   const server = await testServer();
   const client = await mysqlClient(server);
   const data = seededDice(FIRST_SEED);

@@ -3,7 +3,7 @@ import { type Expr, isLiteral, type Literal } from "../plan/expr.ts";
 import type { AggregateCall, Binding, Definition, JoinHint, Plan, SetOperation, SortKey } from "../plan/plan.ts";
 import { calendarTime, MICROS } from "../plan/time.ts";
 import { childrenOf, inputsOf } from "../plan/traverse.ts";
-import { isTime, typeName } from "../plan/types.ts";
+import { typeName } from "../plan/types.ts";
 import { rowsOf } from "./estimates/rows.ts";
 
 const MOST_LISTED = 12;
@@ -15,7 +15,8 @@ function list<Item>(items: readonly Item[], describe: (item: Item) => string): s
 
 function describeLiteral({ value, type }: Literal): string {
   if (value === null) return "NULL";
-  if (isTime(type)) return `'${calendarTime(BigInt(value) * (type.kind === "date" ? MICROS.DAY : 1n)).toISO()}'`;
+  if (type.kind === "date") return `'${calendarTime(BigInt(value) * MICROS.DAY).toISODate()}'`;
+  if (type.kind === "timestamp") return `'${calendarTime(BigInt(value)).toISO()}'`;
   return type.kind === "varchar" ? `'${String(value).slice(0, 60)}'` : String(value);
 }
 

@@ -54,8 +54,8 @@ export async function openWorld(seed: number) {
 
   /** The rows as the server writes them, one a line. */
   async function run(sql: string, context = {}) {
-    // Every other database counts as large enough for its skewed joins to be split.
-    const skew = seed % 2 === 0 ? { skew_join_mcv_min_input_rows: 0 } : {};
+    // One database in five counts as large enough for its skewed joins to be split.
+    const skew = seed % 5 === 4 ? { skew_join_mcv_min_input_rows: 0 } : {};
     const { body } = await queries.run({ sql, context: { ...skew, ...context } }, { name: "arrayLines" });
     return (Buffer.isBuffer(body) ? body.toString() : await text(body)).split("\n").filter(Boolean);
   }

@@ -59,6 +59,9 @@ function estimateJoin(join: Join): number {
 function sidesOf(join: Join): { left: Expr[]; right: Expr[]; domain: number } {
   const keys = joinKeys(join);
   const [left, right] = [keys.map(({ own }) => own), keys.map(({ other }) => other)];
+  // Both inputs of a split join's hot half hold the same few values.
+  if (join.hint?.kind === "half" && join.hint.rows === "hot")
+    return { left, right, domain: Math.min(groupsOf(join.left, left), groupsOf(join.right, right)) };
   return { left, right, domain: Math.max(domainOf(join.left, left), domainOf(join.right, right)) };
 }
 
