@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
 import { mysqlRows } from "./mysql-rows.ts";
+import { pipelineChange, pipelines } from "./pipelines.ts";
 import { planning } from "./planning.ts";
 import { skew } from "./skew.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
@@ -53,6 +54,8 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   starting: () => starting(options),
   spilling: () => spilling(traffic, options),
   writes: () => writes(options),
+  pipelines: () => pipelines(options),
+  "pipeline-change": () => pipelineChange(options),
 };
 
 const figures: Figure[] = [];

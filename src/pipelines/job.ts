@@ -143,6 +143,8 @@ export class JobRun {
       if (!(error instanceof MortiseError)) throw error;
       throw new MortiseError(error.category, `The outputs of its datums do not fit together. ${error.message}`);
     }
+    // A collection reads every tree, so it waits for a job that was about as much work.
+    if (gone.length > datums.size / 2) repos.collector.wake();
     // A recovered datum has no result, so it stays due.
     for (const key of datums.changed) if (made.has(key) || !datums.get(key)) datums.changed.delete(key);
   }

@@ -52,6 +52,11 @@ export class Jobs {
     return this.workshop.records.jobs(pipeline, count).map((job) => this.scheduler.latest(job));
   }
 
+  /** The jobs that one commit caused, each after those that it reads. */
+  causedBy(id: string): Job[] {
+    return this.workshop.records.jobsStartingWith(id).map((job) => this.scheduler.latest(job));
+  }
+
   /** Takes `pipeline@id`, `pipeline` for its newest job, or an id alone. The start of an id will do. */
   get(reference: string): Job {
     const { records } = this.workshop;

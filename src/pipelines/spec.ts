@@ -1,4 +1,4 @@
-// Pachyderm's pipeline spec, as protobuf JSON reads it: either spelling of a field, quoted numbers, null for absent.
+// Pachyderm's pipeline spec, as protobuf JSON reads it: either spelling of a field, quoted numbers, null or "" for absent.
 import { z } from "zod";
 import { limits } from "../base/limits.ts";
 import { validated } from "../base/validate.ts";
@@ -12,7 +12,7 @@ function message<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<
       const snake = written.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
       const name = Object.hasOwn(shape, snake) ? snake : written;
       if (fields.has(name)) context.addIssue({ code: "custom", path: [name], message: "is given in both spellings" });
-      if (field !== null) fields.set(name, field);
+      if (field !== null && field !== "") fields.set(name, field);
     }
     return Object.fromEntries(fields);
   }, z.strictObject(shape));
@@ -25,7 +25,7 @@ const integer = (least: number, most: number): z.ZodType<number> =>
   z.preprocess((value) => (/^-?\d+$/.test(String(value)) ? Number(value) : value), z.int().min(least).max(most));
 const variable = text.regex(/^[^=]+$/, "is not a variable's name");
 const duration = text.refine((value) => millisOf(value) > 0, 'must be a duration such as "90s" or "1h30m"');
-const project = z.literal(["default", ""], 'Mortise has only the project "default"');
+const project = z.literal("default", 'Mortise has only the project "default"');
 
 /** It only tunes Kubernetes. */
 const ignored = z.unknown().optional();
@@ -47,7 +47,7 @@ const pfs = message({
   repo: name,
   name: name.optional(),
   branch: name.default("master"),
-  glob: text.min(1),
+  glob: text,
   join_on: text.optional(),
   outer_join: flag.optional(),
   group_by: text.optional(),
@@ -97,7 +97,7 @@ const secret = message({
 }).refine(({ key, env_var, mount_path }) => (env_var ? key : mount_path), "needs env_var and key, or mount_path");
 
 const transform = message({
-  image: text.regex(/^([^\s-]\S*)?$/, "is not an image's name").optional(),
+  image: text.regex(/^[^\s-]\S*$/, "is not an image's name").optional(),
   cmd: z.array(text).min(1),
   stdin: z.array(text).optional(),
   err_cmd: z.array(text).optional(),
@@ -125,7 +125,7 @@ const spec = message({
     ...tuning.map((key) => [key, ignored]),
     ...features.map((key) => [key, notBuilt]),
   ]) as object),
-  pipeline: message({ name, project: message({ name: project }).optional() }),
+  pipeline: message({ name, project: message({ name: project.optional() }).optional() }),
   description: text.optional(),
   input: inputAt(1),
   transform,

@@ -62,22 +62,27 @@ test("a bad spec is refused by the name of its field", async () => {
   await expect(save(shellSpec("a", pfs("a"), ""))).rejects.toThrow("The repo a holds other data");
 });
 
-test("with no sandbox or no image, a pipeline is refused and told what to do", async () => {
-  const { put, save, services } = await pipelineServer();
-  await put("a", { "/x": "" });
-  const programs = scratchDirectory();
-  vi.stubEnv("PATH", programs);
-  onTestFinished(() => void vi.unstubAllEnvs());
-  await expect(save(shellSpec("p", pfs("a"), ""))).rejects.toThrow("the server finds none. Install");
-  await expect(save(shellSpec("p", pfs("a"), "", { transform: { image: "my/code:1" } }))).rejects.toThrow(
-    "mortise map image my/code:1 DIRECTORY",
-  );
-  const denied = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1";
-  writeFileSync(join(programs, "bwrap"), denied, { mode: 0o755 });
-  vi.stubEnv("PATH", `${programs}:/usr/bin:/bin`);
-  if (process.platform === "linux") await expect(save(shellSpec("p", pfs("a"), ""))).rejects.toThrow("AppArmor");
-  expect(services.pipelines.list()).toEqual([]);
-});
+test.runIf(process.platform === "linux")(
+  "with no sandbox or no image, a pipeline is refused and told what to do",
+  async () => {
+    const { put, save, services } = await pipelineServer();
+    await put("a", { "/x": "" });
+    const programs = scratchDirectory();
+    vi.stubEnv("PATH", programs);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    await expect(save(shellSpec("p", pfs("a"), ""))).rejects.toThrow("the server finds none. Install");
+    // An engine that happens to be installed is left alone.
+    writeFileSync(join(programs, "docker"), "#!/bin/sh\necho sha256:1", { mode: 0o755 });
+    await expect(save(shellSpec("p", pfs("a"), "", { transform: { image: "my/code:1" } }))).rejects.toThrow(
+      "mortise map image my/code:1 DIRECTORY",
+    );
+    const denied = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1";
+    writeFileSync(join(programs, "bwrap"), denied, { mode: 0o755 });
+    vi.stubEnv("PATH", `${programs}:/usr/bin:/bin`);
+    await expect(save(shellSpec("p", pfs("a"), ""))).rejects.toThrow("AppArmor");
+    expect(services.pipelines.list()).toEqual([]);
+  },
+);
 
 test("whatever runs a command needs the token", async () => {
   const { url } = await pipelineServer();

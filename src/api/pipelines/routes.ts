@@ -17,7 +17,7 @@ const saving = z.strictObject({ update: flag, reprocess: flag });
 const rerunning = z.strictObject({ reprocess: flag });
 const deleting = z.strictObject({ keep_repo: flag });
 const deletingAll = deleting.extend({ all: z.literal("true") });
-const jobRange = z.strictObject({ pipeline: z.string().optional(), number: count });
+const jobRange = z.strictObject({ pipeline: z.string().optional(), number: count, id: z.string().min(1).optional() });
 const waiting = z.strictObject({ wait: flag });
 const logRange = z.strictObject({ datum: z.string().default(""), after: count });
 const previewing = z.strictObject({ unmatched: flag });
@@ -55,7 +55,8 @@ export function pipelineRoutes(app: FastifyInstance, { pipelines, token }: Servi
   }
 
   app.get(`${ROOT}/jobs`, (request, reply) => {
-    const { pipeline, number } = queryOf(request, jobRange);
+    const { pipeline, number, id } = queryOf(request, jobRange);
+    if (id) return sendLines(reply, jobs.causedBy(id), jobInfo);
     return sendLines(reply, jobs.list(pipeline && pipelines.get(pipeline).name, number), jobInfo);
   });
   app.get<Named>(`${ROOT}/jobs/:name`, async (request, reply) => {

@@ -1,20 +1,19 @@
-// The verbs of jobs, datums and logs.
-import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
-import { invalidInput, MortiseError, notFound } from "../../base/errors.ts";
+import { MortiseError } from "../../base/errors.ts";
 import { Client } from "../../client/client.ts";
 import { pipelinesUrl } from "../../client/pipelines.ts";
-import type { DatumInfo, InputFileInfo, JobInfo } from "../../pipelines/info.ts";
-import type { LogPage } from "../../pipelines/jobs.ts";
+import { commitUrl } from "../../client/repos.ts";
+import type { JobInfo } from "../../pipelines/info.ts";
+import { parseAddress } from "../../repos/address.ts";
+import type { CommitInfo, CommitName } from "../../repos/info.ts";
 import { type RawFlag, type Verbs, withRaw } from "../pachctl/frame.ts";
 import { ago, binarySize, type Columns, printDetails, printList } from "../pachctl/print.ts";
 import { showingProgress } from "../pachctl/waiting.ts";
 import { duration, printable } from "../terminal.ts";
-import { readSpecs } from "./specs.ts";
 
 export const stateWord = (state?: string): string | undefined => state?.replace(/^(JOB|PIPELINE)_/, "").toLowerCase();
 
-const jobName = ({ job }: JobInfo): string => `${job.pipeline.name}@${job.id}`;
+export const jobArgument = ["<job>", "pipeline@id, an id, or a pipeline for its newest job"] as const;
+export const jobName = ({ job }: JobInfo): string => `${job.pipeline.name}@${job.id}`;
 const took = ({ started, finished }: JobInfo): string | undefined =>
   started && finished && duration(Date.parse(finished) - Date.parse(started));
 
@@ -47,72 +46,40 @@ const jobDetails: Columns<JobInfo> = {
   "Output Commit": ({ output_commit }) => output_commit?.id,
 };
 
-const fileText = ({ file }: InputFileInfo): string => `${file.commit.repo.name}@${file.commit.id}:${file.path}`;
-const keysOf = ({ data }: DatumInfo): string | undefined =>
-  [...new Set(data.flatMap(({ join_on, group_by }) => group_by ?? join_on ?? []))].join(", ") || undefined;
-
-const datumColumns: Columns<DatumInfo> = {
-  ID: ({ datum, state }) => state && datum.id,
-  FILES: ({ data }) => data.map(fileText).join(", "),
-  STATUS: ({ state }) => stateWord(state),
-  TIME: ({ stats }) => stats?.process_time,
-};
-
-const unmatchedColumns: Columns<InputFileInfo> = {
-  FILE: fileText,
-  REASON: ({ reason, join_on }) =>
-    reason === "glob" ? "the glob does not match it" : `no partner${join_on ? ` has the key ${join_on}` : ""}`,
-};
-
-const getJob = (name: string): Promise<JobInfo> => new Client().json("GET", pipelinesUrl(["jobs", name]));
-const datumsOf = (job: string): Promise<DatumInfo[]> => new Client().lines(pipelinesUrl(["jobs", job, "datums"]));
-
-function printDatums(datums: readonly DatumInfo[], raw?: boolean): void {
-  printList(datums, datums.some(keysOf) ? { ...datumColumns, KEY: keysOf } : datumColumns, raw);
-}
-
+export const getJob = (name: string): Promise<JobInfo> => new Client().json("GET", pipelinesUrl(["jobs", name]));
+const jobsWithId = (id: string): Promise<JobInfo[]> => new Client().lines(pipelinesUrl(["jobs"], { id }));
 /** Line breaks and tabs stay; other control characters could drive a terminal. */
-function printText(log: string): void {
+export function printText(log: string): void {
   const shown = process.stdout.isTTY ? log.replace(/[^\n\t]+/g, printable) : log;
   if (shown) process.stdout.write(shown.endsWith("\n") ? shown : `${shown}\n`);
 }
 
-async function preview(file: string, { unmatched, raw }: RawFlag & { unmatched?: true }): Promise<void> {
-  for (const json of await readSpecs(file)) {
-    const response = await new Client().request("POST", pipelinesUrl(["datums"], { unmatched }), { json });
-    const items = (await text(response)).split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
-    if (unmatched) printList(items, unmatchedColumns, raw);
-    else printDatums(items, raw);
+/** Each pipeline's newest job that reads a commit, or the output of a job that does. */
+async function jobsBelow({ repo, id }: CommitName): Promise<JobInfo[]> {
+  const reached = new Set([`${repo.name}@${id}`]);
+  const oldestFirst = (await new Client().lines<JobInfo>(pipelinesUrl(["jobs"]))).reverse();
+  const newest = new Map<string, JobInfo>();
+  for (const info of oldestFirst) {
+    if (!info.input_commits.some((input) => reached.has(`${input.repo.name}@${input.id}`))) continue;
+    reached.add(jobName(info));
+    newest.set(info.job.pipeline.name, info);
   }
+  return [...newest.values()];
 }
 
-interface LogFlags extends RawFlag {
-  readonly pipeline?: string;
-  readonly job?: string;
-  readonly datum?: string;
-  readonly follow?: boolean;
-}
-
-const FOLLOW_MS = 250;
-
-async function printLogs({ pipeline, job, datum, follow, raw }: LogFlags): Promise<void> {
-  const reference = job && pipeline && !job.includes("@") ? `${pipeline}@${job}` : (job ?? pipeline);
-  if (!reference) throw invalidInput("Say whose logs: --pipeline for its newest job, or --job");
-  const name = jobName(await getJob(reference));
-  const print = ({ datum, log }: LogPage["logs"][number]): void =>
-    raw ? console.log(JSON.stringify({ job: name, datum_id: datum, message: log })) : printText(log);
-  for (let after = 0; ; ) {
-    const page = await new Client().json<LogPage>("GET", pipelinesUrl(["jobs", name, "logs"], { datum, after }));
-    page.logs.forEach(print);
-    after = page.after;
-    if (page.logs.length > 0) continue;
-    if (page.isOver || !follow) return page.running.forEach(print);
-    await sleep(FOLLOW_MS);
+async function waitFor(jobs: readonly JobInfo[], raw?: boolean): Promise<void> {
+  const client = new Client();
+  const ended: JobInfo[] = [];
+  for (const info of jobs) {
+    const waiting = client.json<JobInfo>("GET", pipelinesUrl(["jobs", jobName(info)], { wait: true }));
+    ended.push(await showingProgress(client, { repo: info.job.pipeline.name, reference: info.job.id }, waiting));
   }
+  printList(ended, jobColumns, raw);
+  const failed = ended.find(({ reason }) => reason);
+  if (failed) throw new MortiseError("RUNTIME_FAILURE", `The job ${jobName(failed)} did not succeed. ${failed.reason}`);
 }
 
 export function jobVerbs(verbs: Verbs): void {
-  const job = ["<job>", "pipeline@id, an id, or a pipeline for its newest job"] as const;
   verbs
     .add("list", "job", "List jobs, the newest first")
     .option("-p, --pipeline <pipeline>", "only this pipeline's")
@@ -124,51 +91,31 @@ export function jobVerbs(verbs: Verbs): void {
     });
   verbs
     .add("inspect", "job", "Describe a job")
-    .argument(...job)
+    .argument(...jobArgument)
     .action(async (name: string, { raw }: RawFlag) => {
       const info = await getJob(name);
       printDetails(info, jobDetails, raw);
       if (info.reason && !raw) printText(`Reason: ${info.reason}`);
     });
-  withRaw(verbs.add("wait", "job", "Wait for a job to end, and fail if it did not succeed"))
-    .argument(...job)
+  withRaw(verbs.add("wait", "job", "Wait for a job, or for all with an id, and fail unless they succeed"))
+    .argument(...jobArgument)
     .action(async (name: string, { raw }: RawFlag) => {
-      const [client, found] = [new Client(), await getJob(name)];
-      const ended = client.json<JobInfo>("GET", pipelinesUrl(["jobs", jobName(found)], { wait: true }));
-      const info = await showingProgress(client, { repo: found.job.pipeline.name, reference: found.job.id }, ended);
-      printDetails(info, jobDetails, raw);
-      if (info.reason) throw new MortiseError("RUNTIME_FAILURE", info.reason);
+      const sharing = /^[\da-f]{32}$/.test(name) ? await jobsWithId(name) : [];
+      await waitFor(sharing.length > 0 ? sharing : [await getJob(name)], raw);
     });
+  for (const noun of ["commit", "job"]) {
+    withRaw(verbs.add("flush", noun, "Wait for the jobs that follow from a commit, and fail unless they succeed"))
+      .argument("<repo@commit>")
+      .action(async (address: string, { raw }: RawFlag) => {
+        const { commit } = await new Client().json<CommitInfo>(
+          "GET",
+          commitUrl(parseAddress(address), "", { wait: true }),
+        );
+        await waitFor(await jobsBelow(commit), raw);
+      });
+  }
   verbs
     .add("stop", "job", "Kill a job")
-    .argument(...job)
+    .argument(...jobArgument)
     .action((name: string) => new Client().json("POST", pipelinesUrl(["jobs", name, "stop"])));
-
-  verbs
-    .add("list", "datum", "List the datums of a job, or preview those of a spec")
-    .argument("[job]", job[1])
-    .option("-f, --file <spec>", "preview this spec's datums")
-    .option("--unmatched", "with -f, list the files that are in no datum")
-    .action(async (name: string | undefined, flags: RawFlag & { file?: string; unmatched?: true }) => {
-      if (flags.file && !name) return preview(flags.file, flags);
-      if (!name || flags.file || flags.unmatched) throw invalidInput("Give either a job, or a spec with -f");
-      printDatums(await datumsOf(name), flags.raw);
-    });
-  verbs
-    .add("inspect", "datum", "Describe a datum of a job")
-    .argument(...job)
-    .argument("<datum>")
-    .action(async (name: string, id: string, { raw }: RawFlag) => {
-      const found = (await datumsOf(name)).find(({ datum }) => datum.id.startsWith(id));
-      if (!found) throw notFound(`The job ${name} has no datum '${id}'`);
-      printDetails(found, { ...datumColumns, KEY: keysOf }, raw);
-    });
-
-  withRaw(verbs.program.command("logs").helpGroup("Repos and pipelines:"))
-    .description("Show what a job's datums printed")
-    .option("-p, --pipeline <pipeline>", "its newest job")
-    .option("-j, --job <job>", job[1])
-    .option("--datum <id>", "only this datum")
-    .option("-f, --follow", "go on until the job ends")
-    .action(printLogs);
 }

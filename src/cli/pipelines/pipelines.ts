@@ -7,6 +7,7 @@ import type { PipelineInfo } from "../../pipelines/info.ts";
 import type { Image } from "../../pipelines/runner/runners.ts";
 import type { RawFlag, Verbs } from "../pachctl/frame.ts";
 import { ago, type Columns, printDetails, printList } from "../pachctl/print.ts";
+import { datumVerbs } from "./datums.ts";
 import { jobVerbs, stateWord } from "./jobs.ts";
 import { readSpecs } from "./specs.ts";
 
@@ -123,6 +124,7 @@ export function pipelineVerbs(verbs: Verbs): void {
     .action((name: string) => send("DELETE", pipelinesUrl(["images", name])));
 
   jobVerbs(verbs);
+  datumVerbs(verbs);
   for (const [verb, noun, remedy] of refused) {
     verbs
       .add(verb, noun, "Not supported")

@@ -17,6 +17,8 @@ export interface View {
   readonly mounts: readonly Mount[];
   /** Host paths that must not show through any read-only mount. */
   readonly hidden: readonly string[];
+  /** An empty folder, to cover hidden ones with. */
+  readonly empty: string;
 }
 
 export function isWithin(path: string, folder: string): boolean {
@@ -31,15 +33,18 @@ export function findProgram(name: string): string | undefined {
 
 const foldersOf = (path: string): string[] => path.split(delimiter).filter(isAbsolute);
 
-/** Where the hidden paths would appear inside the sandbox. */
-function masksOf({ mounts, hidden }: View): { target: string; isFolder: boolean }[] {
+/** Covers each place where a hidden path would appear. A tmpfs would not do: Podman copies into it what it covers. */
+function masksOf({ mounts, hidden, empty }: View): Mount[] {
   const real = hidden.filter(existsSync).map((path) => realpathSync(path));
   const outermost = real.filter((path) => !real.some((other) => other !== path && isWithin(path, other)));
   return mounts.flatMap(({ source, target, isWritable }) => {
     const root = realpathSync(source);
     return (isWritable ? [] : outermost)
       .filter((path) => isWithin(path, root))
-      .map((path) => ({ target: join(target, relative(root, path)), isFolder: statSync(path).isDirectory() }));
+      .map((path) => ({
+        source: statSync(path).isDirectory() ? empty : "/dev/null",
+        target: join(target, relative(root, path)),
+      }));
   });
 }
 
@@ -77,17 +82,14 @@ export function bubblewrapLaunch(program: string, view: View, extraPath: string 
   const readOnly = [...host, ...view.mounts.filter(({ isWritable }) => !isWritable)];
   // Mount points under /tmp outlast each datum, so nothing may be written beside them.
   const sealed = new Set(readOnly.flatMap(({ target }) => /^\/tmp\/[^/]+(?=\/)/.exec(target) ?? []));
-  const masks = masksOf({ mounts: readOnly, hidden: view.hidden });
+  const masks = masksOf({ ...view, mounts: readOnly });
   const hasCode = view.mounts.some(({ target }) => target === CODE_FOLDER);
   const argv = [
     [program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"],
     ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"],
     writable.flatMap(bind),
     [...sealed].flatMap((folder) => ["--tmpfs", folder]),
-    readOnly.flatMap(bind),
-    masks.flatMap(({ target, isFolder }) =>
-      isFolder ? ["--tmpfs", target, "--remount-ro", target] : ["--dev-bind", "/dev/null", target],
-    ),
+    [...readOnly, ...masks].flatMap(bind),
     [...sealed, "/dev", "/"].flatMap((folder) => ["--remount-ro", folder]),
     ["--chdir", hasCode ? CODE_FOLDER : "/tmp", "/bin/sh", "-s"],
   ].flat();
@@ -106,13 +108,12 @@ export function containerLaunch(engine: string, view: View, image: string): Laun
   const argv = [
     [name, engine, "run", "--rm", "--interactive", "--init=false", "--name", name, "--log-driver", "none"],
     ["--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--no-healthcheck", "--env", "HOME=/tmp"],
+    // Nothing may pass from one datum to the next, and SELinux must not refuse the mounts.
+    ["--read-only", "--security-opt", "label=disable"],
     // The server must be able to read and remove what the command writes.
     ["--user", `${process.getuid?.()}:${process.getgid?.()}`],
-    basename(engine) === "podman" ? ["--userns", "keep-id"] : [],
-    view.mounts.flatMap(volume),
-    masksOf(view).flatMap(({ target, isFolder }) =>
-      isFolder ? ["--tmpfs", `${target}:ro`] : volume({ source: "/dev/null", target }),
-    ),
+    basename(engine) === "podman" ? ["--userns", "keep-id", "--read-only-tmpfs=false"] : [],
+    [...view.mounts, ...masksOf(view)].flatMap(volume),
     hasCode ? ["--workdir", CODE_FOLDER] : [],
     ["--entrypoint", "/bin/sh", image, "-s"],
   ].flat();

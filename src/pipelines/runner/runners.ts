@@ -8,7 +8,7 @@ import { hashOf } from "../../repos/content.ts";
 import { specFault } from "../datums/input.ts";
 import type { Transform } from "../spec.ts";
 import { CodeHashes } from "./code.ts";
-import { bubblewrapLaunch, CODE_FOLDER, containerLaunch, findProgram, type Mount } from "./launch.ts";
+import { bubblewrapLaunch, CODE_FOLDER, containerLaunch, findProgram, type View } from "./launch.ts";
 import type { Launch } from "./worker.ts";
 
 /** The `pipelines` section of the server's config. */
@@ -31,13 +31,16 @@ export interface Image {
   readonly path?: string;
 }
 
+/** The part of a view that belongs to one worker. */
+type OwnView = Omit<View, "hidden">;
+
 export interface Runner {
   /** Changes when anything does that could change a datum's output, its files aside. */
   readonly recipe: string;
   readonly env: Readonly<Record<string, string>>;
   /** The files of each mounted secret, by the folder in which they appear. */
   readonly secretFiles: ReadonlyMap<string, Readonly<Record<string, string>>>;
-  launch(mounts: readonly Mount[]): Launch;
+  launch(own: OwnView): Launch;
   /** Explains a sandbox that did not start. */
   fault(complaint: string): MortiseError;
 }
@@ -60,22 +63,23 @@ export class Runners {
     const skipped = hidden.filter(existsSync).map((path) => realpathSync(path));
     const code = mapped && (await this.code.of(mapped.directory, skipped));
     const codeMounts = mapped ? [{ source: mapped.directory, target: CODE_FOLDER }] : [];
-    const viewOf = (mounts: readonly Mount[]) => ({ mounts: [...mounts, ...codeMounts], hidden });
+    const viewOf = ({ mounts, empty }: OwnView): View => ({ mounts: [...mounts, ...codeMounts], hidden, empty });
     const { cmd, stdin, err_cmd, err_stdin, accept_return_code, working_dir, image } = transform;
     const settings = [cmd, stdin, err_cmd, err_stdin, accept_return_code, working_dir, image, mapped?.path, code];
     const recipeOf = (programs: string): string =>
       hashOf(JSON.stringify([settings, Object.entries(env).sort(), [...secretFiles], programs]));
 
-    const engine = this.engineFor(Boolean(image) && !mapped);
+    const engine = this.engine();
     if (engine) {
       const id = await imageId(engine, image || DEFAULT_IMAGE);
       return {
         ...{ env, secretFiles, recipe: recipeOf(id) },
-        launch: (mounts) => containerLaunch(engine, viewOf(mounts), id),
+        launch: (own) => containerLaunch(engine, viewOf(own), id),
         fault: (complaint) => unsupported(`A container of ${image || DEFAULT_IMAGE} did not start: ${complaint}`),
       };
     }
-    if (image && !mapped) throw notAvailable(image, "is not mapped to local code");
+    if (image && !mapped)
+      throw notAvailable(image, `is not mapped to local code (to run the image itself, ${USE_AN_ENGINE})`);
     const program = findProgram("bwrap");
     if (!program) {
       const remedy = process.platform === "linux" ? `bubblewrap, or ${USE_AN_ENGINE}` : "Docker or Podman";
@@ -83,16 +87,16 @@ export class Runners {
     }
     return {
       ...{ env, secretFiles, recipe: recipeOf("host") },
-      launch: (mounts) => bubblewrapLaunch(program, viewOf(mounts), mapped?.path),
+      launch: (own) => bubblewrapLaunch(program, viewOf(own), mapped?.path),
       fault: bubblewrapFault,
     };
   }
 
-  private engineFor(needsImage: boolean): string | undefined {
+  /** On Linux, only the config turns to one. */
+  private engine(): string | undefined {
     const { runner } = this.options;
     if (runner === "bubblewrap") return undefined;
-    if (!runner)
-      return needsImage || process.platform !== "linux" ? (findProgram("docker") ?? findProgram("podman")) : undefined;
+    if (!runner) return process.platform !== "linux" ? (findProgram("docker") ?? findProgram("podman")) : undefined;
     const engine = findProgram(runner);
     if (!engine) throw unsupported(`The server's config sets pipelines.runner to ${runner}, which is not on its PATH`);
     return engine;

@@ -33,7 +33,9 @@ export class Sandbox {
       for (const [name, value] of Object.entries(files)) writeFileSync(join(source, name), value);
       mounts.push({ source, target });
     }
-    this.worker = new Worker(runner.launch(mounts), this.folder);
+    const empty = join(this.folder, "empty");
+    mkdirSync(empty);
+    this.worker = new Worker(runner.launch({ mounts, empty }), this.folder);
   }
 
   static async start(runner: Runner, parent: string): Promise<Sandbox> {
