@@ -9,6 +9,7 @@ import { mysqlRows } from "./mysql-rows.ts";
 import { pipelineChange, pipelines } from "./pipelines.ts";
 import { planning } from "./planning.ts";
 import { skew } from "./skew.ts";
+import { searchIndexes } from "./search.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
@@ -51,6 +52,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   loading: () => loading([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),
   "mysql-rows": () => mysqlRows(options),
+  search: () => searchIndexes(options),
   starting: () => starting(options),
   spilling: () => spilling(traffic, options),
   writes: () => writes(options),

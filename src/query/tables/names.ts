@@ -13,7 +13,8 @@ export function fault(code: string, message: string, at?: Span): MortiseError {
 }
 
 export function isBuiltIn(schema: string, { environment }: Execution): boolean {
-  return environment.schemas.some(({ name }) => name.toLowerCase() === schema.toLowerCase());
+  const names = [...environment.schemas.map(({ name }) => name), ...(environment.staged?.schemas ?? [])];
+  return names.some((name) => name.toLowerCase() === schema.toLowerCase());
 }
 
 export function unknownDatabase(name: string, at: Span, { environment }: Execution): MortiseError {

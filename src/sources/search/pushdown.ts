@@ -12,10 +12,10 @@ import type { Relation } from "../../plan/relation.ts";
 import { inputsOf, mapChildren, nodesOf, outputOf } from "../../plan/traverse.ts";
 import { sameType } from "../../plan/types.ts";
 import type { SearchHints } from "../../sql/search-syntax.ts";
+import type { Measure } from "./group-reader.ts";
 import type { Field } from "./index-table.ts";
 import { takesTerms } from "./key-filter.ts";
 import { originsOf, repeatableSource } from "./lineage.ts";
-import type { Measure } from "./readers.ts";
 import {
   FEW_DOCUMENTS,
   formatted,

@@ -104,10 +104,13 @@ export class IndexSnapshot {
     return hits.total.value;
   }
 
-  /** `parts` lists what is wanted of the reply. A reply that is not whole is an error. */
-  async search<Aggregations = undefined>(body: object, parts: string): Promise<Reply<Aggregations> & { text: string }> {
+  /** `parts` lists what is wanted of the reply, if not all. A reply that is not whole is an error. */
+  async search<Aggregations = undefined>(
+    body: object,
+    parts?: string,
+  ): Promise<Reply<Aggregations> & { text: string }> {
     const { cluster } = this;
-    const path = `_search?allow_partial_search_results=false&filter_path=${ALWAYS},${parts}`;
+    const path = `_search?allow_partial_search_results=false${parts ? `&filter_path=${ALWAYS},${parts}` : ""}`;
     const pit = { id: this.id, keep_alive: `${KEEP_ALIVE_MINUTES}m` };
     const text = await cluster.text("POST", path, { track_total_hits: false, ...body, pit }, this.signal);
     const reply = cluster.parse<Reply<Aggregations>>(text);

@@ -4,9 +4,10 @@ import type { Session } from "../../engines/duckdb/session.ts";
 import type { SearchHints } from "../../sql/search-syntax.ts";
 import type { Stage, StageFile, WriteRows } from "../stage.ts";
 import { allOf } from "./filters.ts";
+import { BUCKETS_A_PAGE, groupReader, type Measure } from "./group-reader.ts";
+import { hitReader, inLanes, type Reader } from "./hit-reader.ts";
 import { type Field, type IndexTable, metaFields } from "./index-table.ts";
 import { countKeys, type KeyFilter, keyBatches } from "./key-filter.ts";
-import { BUCKETS_A_PAGE, groupReader, hitReader, type Measure, type Reader, together } from "./readers.ts";
 import type { Query } from "./snapshot.ts";
 
 export interface Selection {
@@ -73,8 +74,6 @@ interface Method {
   readonly name: string;
   readonly why: string;
   readonly reader: Reader;
-  /** It gives a row for each document that matches. */
-  readonly isWhole?: boolean;
 }
 
 async function methodFor(need: Need, { scrolling }: SearchHints): Promise<Method> {
@@ -91,7 +90,7 @@ async function methodFor(need: Need, { scrolling }: SearchHints): Promise<Method
   });
   const hits = (name: string, why: string, usesDocValues: boolean, pageSize = window): Method => {
     const reader = hitReader(table, fields, { usesDocValues, pageSize: order ? window : pageSize, limit, order });
-    return { name, why, reader, isWhole: limit === undefined };
+    return { name, why, reader };
   };
   if (scrolling) return hits("scrolling", "the hint asks for it", false, Math.min(window, scrolling.pageSize));
   const own = fields.filter((field) => !metaFields.includes(field));
@@ -117,20 +116,10 @@ export async function stageFor(need: Need, label: string, file: StageFile, { hin
   const { selection, keyFilter, fetchLimit = Infinity, limit } = need;
   const { table, query, count } = selection;
   const { snapshot } = table;
-  const { name, why, reader, isWhole } = await methodFor(need, hints);
+  const { name, why, reader } = await methodFor(need, hints);
 
-  async function readAll(write: WriteRows): Promise<void> {
-    let rows = 0;
-    const counting: WriteRows = (page) => {
-      rows += page.length;
-      return write(page);
-    };
-    await reader.read(query, counting, count > 2 * LANES * snapshot.window ? LANES : 1);
-    const expected = isWhole ? count : Math.min(count, limit ?? 0);
-    if (isWhole ? rows !== expected : rows < expected) {
-      throw snapshot.cluster.failure(`gave ${rows} of the ${expected} documents that match in '${snapshot.name}'`);
-    }
-  }
+  const readAll = (write: WriteRows): Promise<void> =>
+    reader.read(query, write, count > 2 * LANES * snapshot.window ? LANES : 1);
 
   async function readByKeys(filter: KeyFilter, session: Session, write: WriteRows): Promise<void> {
     const keys = await countKeys(filter, table, session);
@@ -140,10 +129,9 @@ export async function stageFor(need: Need, label: string, file: StageFile, { hin
     const even = Math.ceil(lead.distinct / (LANES * Math.ceil(lead.distinct / LANES / (BUCKETS_A_PAGE - 1))));
     const size = Math.min(snapshot.mostTerms, hints.scrolling?.pageSize ?? Math.max(FEW_DOCUMENTS, even || 0));
     const batches = keyBatches(filter.partner, keys, size, snapshot.mostTerms, session);
-    const lane = async (): Promise<void> => {
+    await inLanes(LANES, async () => {
       for await (const batch of batches) await reader.read(allOf([query, batch]), write);
-    };
-    await together(Array.from({ length: LANES }, lane));
+    });
   }
 
   const subject = `${formatted(count)} of the ${formatted(table.documents)} documents of '${snapshot.name}' match`;
