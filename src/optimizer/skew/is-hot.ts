@@ -9,6 +9,10 @@ import { BOOLEAN } from "../../plan/types.ts";
 export const IS_HOT: Primitive = primitive(
   "is_hot",
   BOOLEAN,
-  ({ args }) => `COALESCE($0 IN (${placeholders(1, args.length)}), FALSE)`,
+  // The engine would make a join of `IN` with a subquery, which is how a hot text's code is found.
+  ({ args }) =>
+    args[1]?.kind === "subquery"
+      ? `COALESCE($0 = ${placeholders(1, args.length, " OR $0 = ")}, FALSE)`
+      : `COALESCE($0 IN (${placeholders(1, args.length)}), FALSE)`,
   { seesNulls: true },
 );
