@@ -117,7 +117,12 @@ function fieldsOfOne({ mappings, settings }: IndexDescription): MappedField[] {
       [name, property] as const,
       ...Object.entries(fields).map(([key, sub]) => [`${path}.${key}`, sub] as const),
     ];
-    const usable = isNested || copiedTo.has(path) ? [] : candidates.filter(([, each]) => holdsAsWritten(each, kind));
+    // A keyword field below another is checked against its parent's count, which must then miss nothing.
+    const isCounted = property.index !== false && property.ignore_above === undefined;
+    const usable =
+      isNested || copiedTo.has(path)
+        ? []
+        : candidates.slice(0, isCounted ? undefined : 1).filter(([, each]) => holdsAsWritten(each, kind));
     const termsOf = ([field, each]: (typeof usable)[number]): Terms => ({
       field,
       type: present(each.type),
