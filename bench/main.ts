@@ -10,6 +10,7 @@ import { pipelineChange, pipelines } from "./pipelines.ts";
 import { planning } from "./planning.ts";
 import { searchIndexes } from "./search.ts";
 import { skew } from "./skew.ts";
+import { repos } from "./repos.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
@@ -58,6 +59,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   writes: () => writes(options),
   pipelines: () => pipelines(options),
   "pipeline-change": () => pipelineChange(options),
+  repos: () => repos(options),
 };
 
 const figures: Figure[] = [];

@@ -5,12 +5,19 @@ import type { Blobs } from "./blobs.ts";
 import type { Content } from "./content.ts";
 import type { Directories } from "./directories.ts";
 
+export interface Stores {
+  readonly database: Database;
+  readonly directories: Directories;
+  readonly blobs: Blobs;
+}
+
 export interface Roots {
   readonly trees: readonly string[];
   readonly blobs: readonly string[];
 }
 
 const NODES_BETWEEN_PAUSES = 100;
+const ROWS_BETWEEN_PAUSES = 2000;
 
 /** Nodes never change, so what was marked stays right while others write. */
 class Marks {
@@ -20,7 +27,8 @@ class Marks {
   constructor(private readonly directories: Directories) {}
 
   /** Takes one step for each node that it had not seen. */
-  *from(trees: readonly string[]): Generator<void> {
+  *from({ trees, blobs }: Roots): Generator<void> {
+    for (const hash of blobs) this.blobs.add(hash);
     const waiting = [...trees];
     for (let hash = waiting.pop(); hash !== undefined; hash = waiting.pop()) {
       if (this.nodes.has(hash)) continue;
@@ -34,25 +42,47 @@ class Marks {
 }
 
 export async function collect(
-  { database, directories, blobs }: { database: Database; directories: Directories; blobs: Blobs },
+  { database, directories, blobs }: Stores,
   roots: () => Roots,
   signal: AbortSignal,
 ): Promise<void> {
   const marks = new Marks(directories);
-  for (const _ of marks.from(roots().trees)) {
+  for (const _ of marks.from(roots())) {
     if (marks.nodes.size % NODES_BETWEEN_PAUSES === 0) await setImmediate(undefined, { signal });
   }
-  // From here to the end of the sweep nothing else runs, so nothing can come to refer to what goes.
-  const latest = roots();
-  Array.from(marks.from(latest.trees));
-  for (const hash of latest.blobs) marks.blobs.add(hash);
-  for (const batch of blobs.batches) for (const hash of batch.hashes) marks.blobs.add(hash);
-  database.transaction(() => {
-    const unmarked = "hash NOT IN (SELECT value FROM json_each(?))";
-    database.run(`DELETE FROM tree_nodes WHERE ${unmarked}`, JSON.stringify([...marks.nodes]));
-    database.run(`DELETE FROM blobs WHERE ${unmarked}`, JSON.stringify([...marks.blobs]));
-  });
+  const nodes = await unmarked(database, "tree_nodes", marks.nodes, signal);
+  const contents = await unmarked(database, "blobs", marks.blobs, signal);
+  if (nodes.length + contents.length > 0) {
+    // From here to the end of the sweep nothing else runs, so nothing can come to refer to what goes.
+    Array.from(marks.from(roots()));
+    const sweep = (table: string, hashes: readonly string[], marked: ReadonlySet<string>): void =>
+      database.run(
+        `DELETE FROM ${table} WHERE hash IN (SELECT value FROM json_each(?))`,
+        JSON.stringify(hashes.filter((hash) => !marked.has(hash))),
+      );
+    database.transaction(() => {
+      sweep("tree_nodes", nodes, marks.nodes);
+      sweep("blobs", contents, marks.blobs);
+    });
+  }
   await removeSparseObjects(database, blobs, signal);
+}
+
+async function unmarked(
+  database: Database,
+  table: string,
+  marked: ReadonlySet<string>,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const found: string[] = [];
+  const sql = `SELECT hash FROM ${table} WHERE hash > ? ORDER BY hash LIMIT ${ROWS_BETWEEN_PAUSES}`;
+  for (let last: string | undefined = ""; last !== undefined; ) {
+    const hashes: string[] = database.all<{ hash: string }>(sql, last).map(({ hash }) => hash);
+    found.push(...hashes.filter((hash) => !marked.has(hash)));
+    last = hashes.at(-1);
+    await setImmediate(undefined, { signal });
+  }
+  return found;
 }
 
 /** Removes each object that is more than half garbage, once the rest has moved to a new one. */

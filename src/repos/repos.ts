@@ -3,15 +3,14 @@ import { randomBytes } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { MortiseError, notFound } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import type { Scratch } from "../base/scratch.ts";
-import { Worker } from "../base/worker.ts";
 import type { Database } from "../storage/database.ts";
 import { ObjectStore } from "../storage/object-store.ts";
 import { Blobs } from "./blobs.ts";
-import { collect, type Roots } from "./collect.ts";
+import type { Roots } from "./collect.ts";
+import { Collector } from "./collector.ts";
 import type { Content, Entry } from "./content.ts";
 import { Directories, emptyTree } from "./directories.ts";
 import { Glob } from "./glob/glob.ts";
@@ -50,9 +49,6 @@ export interface CommitRequest {
   readonly open?: boolean;
 }
 
-/** Collecting reads every tree, so each run is followed by a rest this many times as long. */
-const COLLECTOR_REST = 30;
-
 function conflict(message: string): MortiseError {
   return new MortiseError("CONFLICT", message);
 }
@@ -63,10 +59,9 @@ export class Repos {
   readonly blobs: Blobs;
   readonly writes: FileWrites = new FileWrites(this);
   /** Wake it after dropping a reference to blobs or trees. */
-  readonly collector: Worker;
+  readonly collector: Collector;
   producer: Producer | undefined;
   private readonly listeners: ((repo: string, branch: string) => void)[] = [];
-  private readonly holds = new Set<{ readonly root: Content; outlivedCommit: boolean }>();
   private readonly openCommits = new EventEmitter().setMaxListeners(0);
 
   constructor(
@@ -79,14 +74,7 @@ export class Repos {
     this.history = new History(database);
     this.trees = new Trees(directories);
     this.blobs = new Blobs(database, store, scratch);
-    let restsUntil = 0;
-    this.collector = new Worker(async (signal) => {
-      await setTimeout(Math.max(0, restsUntil - performance.now()), undefined, { signal });
-      const started = performance.now();
-      await collect({ database, directories, blobs: this.blobs }, () => this.roots(), signal);
-      restsUntil = performance.now() + COLLECTOR_REST * (performance.now() - started);
-      return false;
-    });
+    this.collector = new Collector({ database, directories, blobs: this.blobs }, () => this.roots());
     // What a crash left behind.
     const known = new Set(database.all<{ key: string }>("SELECT key FROM blob_objects").map(({ key }) => key));
     for (const key of store.keys()) if (!known.has(key)) rmSync(store.path(key));
@@ -239,11 +227,7 @@ export class Repos {
 
   /** Keeps a tree readable, even if its commit is deleted, until the returned function is called. */
   hold(root: Content): () => void {
-    const hold = { root, outlivedCommit: false };
-    this.holds.add(hold);
-    return () => {
-      if (this.holds.delete(hold) && hold.outlivedCommit) this.collector.wake();
-    };
+    return this.collector.hold(root);
   }
 
   checkOpen(commit: Commit): Commit {
@@ -272,12 +256,10 @@ export class Repos {
   }
 
   private roots(): Roots {
-    const committed = new Set(this.history.roots());
-    for (const hold of this.holds) hold.outlivedCommit = !committed.has(hold.root.hash);
-    const held = [...[...this.holds].map(({ root }) => root), ...(this.producer?.keepsTrees() ?? [])];
+    const hashes = (contents: Iterable<Content> = []): string[] => Array.from(contents, ({ hash }) => hash);
     return {
-      trees: [...committed, ...held.map(({ hash }) => hash)],
-      blobs: Array.from(this.producer?.keeps() ?? [], ({ hash }) => hash),
+      trees: [...this.history.roots(), ...hashes(this.producer?.keepsTrees())],
+      blobs: hashes(this.producer?.keeps()),
     };
   }
 }

@@ -117,6 +117,21 @@ test("space is reclaimed once no commit, reader or batch refers to it", async ()
   expect([storedBytes(), ...["tree_nodes", "blobs", "blob_objects"].map(count)]).toEqual([0, 0, 0, 0]);
 });
 
+test("garbage that is committed again while the collector runs stays", async () => {
+  const { repos, put, read } = await open();
+  for (let turns = 0; turns < 8; turns++) {
+    const bytes = Buffer.from(`again after ${turns}`);
+    repos.create("gone");
+    await put("gone", { "d/f": bytes });
+    repos.history.removeRepo("gone");
+    const collecting = repos.collector.pass(new AbortController().signal);
+    for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
+    const { root } = await put("r", { "d/f": bytes });
+    await collecting;
+    expect(await read(root, "d/f")).toEqual(bytes);
+  }
+});
+
 test("a batch concatenates stored blobs and its own, of any size", async () => {
   const { repos } = await open();
   const parts = [Buffer.from("a"), Buffer.alloc(0), Buffer.alloc(400_000, 7), Buffer.from("z")];
