@@ -104,8 +104,8 @@ export class Client {
   }
 
   /** The body of a GET as it arrives. Reading it throws if it breaks off. */
-  async bytes(path: string): Promise<AsyncIterable<Buffer>> {
-    const response = await this.request("GET", path);
+  async bytes(path: string, signal?: AbortSignal): Promise<AsyncIterable<Buffer>> {
+    const response = await this.request("GET", path, { signal });
     const lost = this.lost.bind(this);
     return (async function* (): AsyncGenerator<Buffer> {
       try {

@@ -55,9 +55,11 @@ export class FileWrites {
     const { trees } = this.repos;
     const top = this.repos.entry(source, sourcePath);
     const files = top.type === "file" ? [top] : [...trees.walk(source.root, top.path)];
+    // As with `cp`, a file that is copied to `/d/` keeps its name.
+    const start = top.type === "file" && path.endsWith("/") ? top.path.lastIndexOf("/") : top.path.length;
     const changes = files
       .filter(({ type }) => type === "file")
-      .map((file) => ({ path: normalPath(`${path}/${file.path.slice(top.path.length)}`), content: file }));
+      .map((file) => ({ path: normalPath(`${path}/${file.path.slice(start)}`), content: file }));
     return this.write(target, async () => changes).finally(this.repos.hold(source.root));
   }
 

@@ -70,6 +70,8 @@ test("put, copy, diff and delete", async () => {
   await run("put file --append r@master:/d/in -f", join(folder, "a"));
   await run("put file -o r@master:/d/ -f", join(folder, "b"));
   await run("copy file r@master:/d r@master:/e");
+  await run("copy file r@master:/d/b r@copied:/f/");
+  expect(await paths("r@copied")).toEqual(["/f/", "/f/b"]);
   await run("put file r@master:/e/in -f", join(folder, "b"));
   expect([await get("r@master", "/d/in"), await get("r@master", "/e/*")]).toEqual(["pipedA", "BB"]);
   expect(await run("diff file r@master:/e r@master:/d")).toBe(
@@ -107,11 +109,12 @@ test("no link takes an upload or a download outside its folder", async () => {
   }
   await expect(paths("r@bad")).rejects.toThrow("no branch or commit 'bad'");
 
-  await put("r@down", { a: "new", "b/secret": "new" });
+  await put("r@down", { a: "new", "b/secret": "new", c: Buffer.alloc(2 ** 23) });
   const out = scratchDirectory();
   symlinkSync(join(outside, "secret"), join(out, "a"));
   symlinkSync(outside, join(out, "b"));
   expect(await run("get file -r r@down -o", out)).toContain("is a link");
+  expect(await run("get file r@down:/c -o", out)).toContain("is a folder");
   expect([join(out, "a"), join(outside, "secret")].map((path) => readFileSync(path, "utf8"))).toEqual(["new", "kept"]);
 });
 

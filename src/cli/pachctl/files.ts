@@ -119,9 +119,16 @@ async function getFiles(text: string, { recursive, output }: { recursive?: boole
   if (recursive && !output) throw invalidInput("-r needs -o, the folder to download into");
   const [client, address] = [new Client(), recursive ? parseAddress(text) : fileAddress(text)];
   const url = commitUrl(address, recursive ? "/bundle" : "/content", { path: address.path });
-  const bytes = await showingProgress(client, address, client.bytes(url));
-  if (!output) await pipeline(bytes, process.stdout, { end: false });
-  else await (recursive ? saveFiles(readBundle(bytes), output) : saveFile(bytes, output));
+  const download = new AbortController();
+  const bytes = await showingProgress(client, address, client.bytes(url, download.signal));
+  try {
+    if (!output) await pipeline(bytes, process.stdout, { end: false });
+    else await (recursive ? saveFiles(readBundle(bytes), output) : saveFile(bytes, output));
+  } catch (error) {
+    // An unread response would keep the process alive.
+    download.abort();
+    throw error;
+  }
 }
 
 async function diffFiles(newText: string, oldText: string | undefined, { raw }: RawFlag): Promise<void> {
