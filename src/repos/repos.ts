@@ -35,7 +35,7 @@ export interface Producer {
   keepsTrees(): Iterable<Content>;
 }
 
-export interface CommitRequest {
+interface CommitRequest {
   readonly repo: string;
   readonly branch: string;
   /** Their blobs must have been flushed. */

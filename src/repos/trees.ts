@@ -58,12 +58,10 @@ export class Trees {
     if (start) yield* this.below(start, depth);
   }
 
-  /** The files and directories that differ, in the order of `walk`. The work follows the size of the difference. */
-  diff(before: Content, after: Content): Generator<Difference> {
-    return this.compare({ path: "/", before: rootEntry(before), after: rootEntry(after) });
-  }
-
-  /** Like `diff`, for any two entries. Paths in the entries stay each side's own. */
+  /**
+   * The files and directories that differ between two entries, in the order of `walk`. Paths in the entries stay each
+   * side's own. The work follows the size of the difference.
+   */
   *compare(difference: Difference): Generator<Difference> {
     const { path, before, after } = difference;
     if (before?.type === after?.type && before?.hash === after?.hash) return;

@@ -63,7 +63,10 @@ test("a tree equals a map of paths, has one hash whatever its history, and diffe
       const afresh = [...next].map(([path, size]) => ({ path, content: content(size) }));
       expect(made).toEqual(commit(afresh, { base: emptyTree }).root);
       const changed = [...new Set([...model.keys(), ...next.keys()])].filter((p) => model.get(p) !== next.get(p));
-      const found = [...repos.trees.diff(root, made)].filter(({ before, after }) => (before ?? after).type === "file");
+      const [before, after] = [root, made].map((tree) => repos.trees.stat(tree, "/"));
+      const found = [...repos.trees.compare({ path: "/", before, after })].filter(
+        ({ before, after }) => (before ?? after).type === "file",
+      );
       expect(found.map(({ path }) => path).sort()).toEqual(changed.sort());
       [root, model] = [made, next];
     }
