@@ -5,7 +5,7 @@ import { type Dice, seededDice } from "../../rewrites/dice.ts";
 import { testServer } from "../../support/server.ts";
 import { COLUMNS, INDEXES, searchClient, WORDS } from "./indexes.ts";
 
-const QUERIES = Number(process.env.SEARCH_QUERIES ?? 70);
+const QUERIES = Number(process.env.SEARCH_QUERIES ?? 50);
 const SEED = Number(process.env.SEARCH_SEED ?? 1);
 
 const SCROLL = "/*! MINUS_SCROLL_FETCH_AND_RESULT_LIMITS(10,10,170) */";
@@ -97,6 +97,17 @@ function query(dice: Dice): string {
   );
 }
 
+/** Whatever the seed, these reach each strategy. */
+const FIXED = [
+  "SELECT word, flag, COUNT(*), COUNT(code), SUM(n), MIN(small), MAX(day) FROM <traps_one> WHERE side = 'many' GROUP BY word, flag",
+  "SELECT COUNT(*), SUM(n), MIN(day) FROM <traps_one> WHERE n > 700",
+  "SELECT word, n FROM <traps_one> ORDER BY word DESC, n LIMIT 290",
+  "SELECT n, day FROM <traps_*> WHERE side = 'many'",
+  "SELECT {} code, flag FROM <traps_one> WHERE side = 'some' MINUS SELECT code, flag FROM <traps_one> WHERE side = 'many'",
+  "SELECT {} guessed FROM <traps_one> WHERE side = 'some' MINUS SELECT guessed FROM <traps_one> WHERE side = 'many'",
+  "SELECT {} a.id AS x, b.id AS y FROM druid.traps_one a JOIN <traps_one> b ON a.big = b.big WHERE a.side = 'few'",
+];
+
 export function strategyTests(url: () => string) {
   test("every strategy gives the rows of plain SQL", async () => {
     const server = await testServer({ searchUrl: url() });
@@ -123,8 +134,7 @@ export function strategyTests(url: () => string) {
     const used = new Set<string>();
     let answered = 0;
     const dice = seededDice(SEED);
-    for (let count = 0; count < QUERIES; count++) {
-      const template = query(dice);
+    for (const template of [...FIXED, ...Array.from({ length: QUERIES }, () => query(dice))]) {
       const names = Object.keys(tables).map((name) => `${name} AS ${asTable(name)}`);
       const withTables = (sql: string) => `WITH ${names.join(", ")} ${sql.replaceAll("druid.traps_one", "traps_one")}`;
       const expected = await rows(
@@ -142,7 +152,7 @@ export function strategyTests(url: () => string) {
           : [""]) {
         const sql = withTables(template.replace("{}", hint).replace(/<(traps_[\w*]+)>/g, "search.$1"));
         expect(await rows(sql), template.replace("{}", hint)).toEqual(expected);
-        for (const strategy of await client.strategies(sql)) used.add(strategy);
+        if (FIXED.includes(template)) for (const strategy of await client.strategies(sql)) used.add(strategy);
       }
     }
     expect(answered).toBeGreaterThan(QUERIES * 0.7);
