@@ -1,5 +1,6 @@
 /** Past one of these a request is refused. docs/limits.md states them for users. */
 export const limits = {
+  /** What stands inside a string is not counted. */
   sqlCharacters: 10_000_000,
   /** Nested parentheses, calls and subqueries, with each link of an operator chain or a join chain as a level. */
   sqlDepth: 400,

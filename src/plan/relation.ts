@@ -40,6 +40,8 @@ export interface Dictionary {
 export interface RelationColumn {
   readonly name: string;
   readonly type: SqlType;
+  /** Of an integer that is narrower than its type. */
+  readonly bits?: number;
   readonly facts?: ColumnFacts;
   readonly estimates?: ColumnEstimates;
   /** Present if every pinned row has a code. A NULL's code is NULL. */

@@ -14,6 +14,7 @@ const byCode: ReadonlyMap<string | undefined, MysqlCode> = new Map<string, Mysql
   ["UnknownDatabase", [1049, "42000"]],
   ["TableExists", [1050, "42S01"]],
   ["DuplicateColumn", [1060, "42S21"]],
+  ["DuplicateKey", [1062, "23000"]],
   ["EmptyQuery", [1065, "42000"]],
   ["TooManyParameters", [1390, "HY000"]],
   ["UnknownConnection", [1094, "HY000"]],

@@ -14,6 +14,7 @@ export function createStatement(table: TableDescription): string {
   const key = keys.length > 0 && `${declared?.kind} KEY (${listOf(keys)})`;
   // They find a primary key only on a line of its own, and take nothing after it.
   const isPrimary = declared?.kind === "PRIMARY";
+  const elements = [...columns.map(columnLine), ...(declared?.refusesRepeats ? [key] : [])];
   const options = [
     `ENGINE=${ENGINE}`,
     !isPrimary && key,
@@ -22,12 +23,12 @@ export function createStatement(table: TableDescription): string {
   ];
   return [
     `CREATE TABLE ${quoteName(table.name)} (`,
-    columns.map((column) => `  ${columnLine(column)}`).join(",\n"),
+    elements.map((element) => `  ${element}`).join(",\n"),
     `) ${options
       .filter(Boolean)
       .join(" ")
       .replace(/\s*\n\s*/g, " ")}`,
-    ...(isPrimary ? [`  ${key}`] : []),
+    ...(isPrimary && !declared.refusesRepeats ? [`  ${key}`] : []),
   ].join("\n");
 }
 

@@ -1,17 +1,18 @@
-import { partition } from "../base/collections.ts";
 import { invalidInput, type MortiseError, present, type Span, unsupported } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Dialect, Form } from "./dialect.ts";
 import { type Token, tokenize } from "./lexer.ts";
 import type { Name, TableFunction } from "./syntax.ts";
 
+const QUOTES = 2;
+
 /** The parser's place in a list of tokens, and the steps that every part of the grammar takes. */
 export class Cursor {
   readonly tableFunctions: TableFunction[] = [];
   /** Hint comments may stand anywhere, so the grammar never meets them. */
-  readonly hints: readonly Token[];
+  readonly hints: Token[] = [];
   parameterCount = 0;
-  private readonly tokens: readonly Token[];
+  private readonly tokens: Token[] = [];
   private index = 0;
   private depth = 0;
 
@@ -19,7 +20,14 @@ export class Cursor {
     private readonly sql: string,
     readonly dialect: Dialect,
   ) {
-    [this.hints, this.tokens] = partition(tokenize(sql, dialect), ({ kind }) => kind === "hint");
+    let inStrings = 0;
+    tokenize(sql, dialect, (token) => {
+      if (token.kind === "string") inStrings += token.end - token.start - QUOTES;
+      if (token.end - inStrings > limits.sqlCharacters) {
+        throw invalidInput(`The query has more than ${limits.sqlCharacters} characters, besides its strings`, token);
+      }
+      (token.kind === "hint" ? this.hints : this.tokens).push(token);
+    });
   }
 
   allows(form: Form): boolean {

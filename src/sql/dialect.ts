@@ -114,6 +114,9 @@ export const druid: Dialect = {
   },
 };
 
+/** MySQL cuts a name that it makes from an expression's text to this. */
+const MADE_NAME_LENGTH = 256;
+
 /** StarRocks' SQL, which MySQL's clients speak. */
 export const mysql: Dialect = {
   name: "mysql",
@@ -151,7 +154,7 @@ export const mysql: Dialect = {
     "table options",
   ]),
   columnKey: (name) => name.toLowerCase(),
-  unnamedColumn: (position, written) => written ?? `column_${position}`,
+  unnamedColumn: (position, written) => written?.slice(0, MADE_NAME_LENGTH) ?? `column_${position}`,
   missingFunctions: {
     JSON: /^(JSON_\w+|PARSE_JSON|GET_JSON_\w+|TO_JSON)$/,
     "bitmap or HLL": /^((BITMAP|HLL)_\w+|TO_BITMAP)$/,

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { invalidInput, type Span } from "../base/errors.ts";
 import type { Dialect } from "./dialect.ts";
 
@@ -13,14 +14,17 @@ export interface Token extends Span {
 }
 
 const unicodeString = /U&'/iy;
+const hexString = /x'/iy;
+/** MySQL takes these for a number or for text, according to their use. */
+const ambiguousBytes = /(?:0x[\da-fA-F]+|0b[01]+)(?![\w$])|[bB]'/y;
 const hintComment = /\/\*\+[\s\S]*?\*\//y;
 const searchHintComment = /\/\*[!+][\s\S]*?\*\//y;
 /** MySQL runs what stands in such a comment, and other systems skip it. */
 const versionedComment = /\/\*!\d{0,6}/y;
 
-export function tokenize(sql: string, dialect: Dialect): Token[] {
+/** Hands over each token as it is read, so that the caller need not hold them all. */
+export function tokenize(sql: string, dialect: Dialect, take: (token: Token) => void): void {
   const { blank, word, number, symbol } = dialect;
-  const tokens: Token[] = [];
   let inVersionedComment = false;
   let offset = 0;
   let line = 1;
@@ -40,7 +44,7 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
     const column = offset - lineStart + 1;
     advanceTo(end);
     const key = kind === "word" ? text.toUpperCase() : kind === "symbol" ? text : "";
-    tokens.push({
+    take({
       kind,
       text,
       key,
@@ -85,7 +89,20 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
     if (skipped) advanceTo(offset + skipped.length);
     else if (readSpecialComment()) return;
     else if (match(unicodeString)) readQuoted("string", offset + 2, decodeUnicodeEscapes);
+    else if (readBytes()) return;
     else if (!read("word", word) && !read("symbol", symbol)) failAtCharacter();
+  }
+
+  function readBytes(): boolean {
+    if (!dialect.forms.has("character sets")) return false;
+    if (match(ambiguousBytes)) fail("0x, 0b and b'' are not supported: write a number in decimal, and text as x'41'");
+    if (!match(hexString)) return false;
+    readQuoted("string", offset + 1, (digits) => {
+      const bytes = Buffer.from(digits, "hex");
+      if (bytes.length * 2 !== digits.length) fail("x'' takes pairs of hexadecimal digits");
+      return isUtf8(bytes) ? bytes.toString() : fail("These bytes are not UTF-8 text, and there is no binary type");
+    });
+    return true;
   }
 
   function readSpecialComment(): boolean {
@@ -114,7 +131,6 @@ export function tokenize(sql: string, dialect: Dialect): Token[] {
   }
   if (inVersionedComment) fail("A /*! comment has no closing */");
   emit("end", "", offset);
-  return tokens;
 }
 
 function decodeUnicodeEscapes(text: string): string {

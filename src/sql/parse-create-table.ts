@@ -7,6 +7,8 @@ import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Name } from "./syntax.ts";
 import type { ColumnClause, CreateTable } from "./table-syntax.ts";
 
+const ONE_KEY = "A table has one key clause";
+
 const layoutProperties = new Set(
   `base_compaction_forbidden_time_ranges bloom_filter_columns bloom_filter_fpp bucket_size colocate_with compaction_strategy
   compression datacache.enable datacache.partition_duration default.replication_num enable_async_write_back
@@ -24,12 +26,9 @@ export function parseCreateTable(cursor: Cursor): CreateTable {
   const table = cursor.name("a table");
   const hasList = cursor.sees("(") && !seesQuery(cursor, 0);
   const names = hasList && [",", ")"].includes(cursor.peek(2).key) ? parseNames(cursor) : undefined;
-  const columns =
-    hasList && !names
-      ? cursor.parenthesized(() => cursor.commaSeparated(() => parseElement(cursor)).flat())
-      : undefined;
-  const head = { kind: "create table", table, ifNotExists, ...parseClauses(cursor) } as const;
-  if (columns) return { ...head, source: { columns } };
+  const list = hasList && !names ? parseElements(cursor) : undefined;
+  const head = { kind: "create table", table, ifNotExists, ...parseClauses(cursor, list?.key) } as const;
+  if (list) return { ...head, source: { columns: list.columns } };
   if (!names && !head.key && cursor.accept("LIKE")) return { ...head, source: { like: cursor.name("a table") } };
   if (!cursor.accept("AS") && !seesQuery(cursor, 0)) {
     throw cursor.unexpected(names ? "AS, or a type for each column," : "a list of columns, LIKE or AS");
@@ -45,10 +44,30 @@ export function parseString(cursor: Cursor): string {
   return cursor.expectToken("string", "a string").text;
 }
 
-function parseElement(cursor: Cursor): ColumnClause[] {
+function parseElements(cursor: Cursor): { columns: ColumnClause[]; key: CreateTable["key"] } {
+  const start = cursor.peek();
+  let key: CreateTable["key"];
+  const setKey = (columns: Name[]): void => {
+    if (key) throw invalidInput(ONE_KEY, columns[0]?.at);
+    key = { kind: "PRIMARY", columns, refusesRepeats: true };
+  };
+  const columns = cursor.parenthesized(() => cursor.commaSeparated(() => parseElement(cursor, setKey)).flat());
+  if (columns.length === 0) throw invalidInput("A table needs a column", start);
+  return { columns, key };
+}
+
+function parseElement(cursor: Cursor, setKey: (columns: Name[]) => void): ColumnClause[] {
+  if (cursor.sees("CONSTRAINT") && cursor.peek(2).key === "PRIMARY") {
+    cursor.next();
+    cursor.identifier();
+  }
+  if (cursor.accept("PRIMARY", "KEY")) {
+    setKey(parseNames(cursor));
+    return [];
+  }
   refuseConstraint(cursor);
   if (!cursor.sees("INDEX") || cursor.peek(2).key !== "(" || cursor.peek(3).kind === "number")
-    return [parseColumn(cursor)];
+    return [parseColumn(cursor, setKey)];
   cursor.next();
   cursor.identifier();
   parseNames(cursor);
@@ -58,25 +77,25 @@ function parseElement(cursor: Cursor): ColumnClause[] {
   return [];
 }
 
-/** MySQL's keys refuse a repeated value and ours replace the row, so the one is not taken for the other. */
 function refuseConstraint(cursor: Cursor): void {
-  if (cursor.sees("PRIMARY", "KEY") || cursor.sees("UNIQUE")) {
-    throw unsupported(
-      "A key goes after the list of columns, as in (id INT, name STRING) PRIMARY KEY (id)",
-      cursor.peek(),
-    );
-  }
+  if (cursor.sees("PRIMARY", "KEY")) throw unsupported("Only CREATE TABLE can give a table its key", cursor.peek());
+  if (cursor.sees("UNIQUE"))
+    throw unsupported("The only constraint in a list of columns is PRIMARY KEY", cursor.peek());
   for (const words of [["FOREIGN", "KEY"], ["CONSTRAINT"], ["CHECK"], ["REFERENCES"]]) cursor.refuse(...words);
 }
 
-export function parseColumn(cursor: Cursor): ColumnClause {
+export function parseColumn(cursor: Cursor, setKey?: (columns: Name[]) => void): ColumnClause {
   const start = cursor.peek();
   let column = { name: cursor.identifier("a column"), type: parseTypeName(cursor), isKey: false } as Omit<
     ColumnClause,
     "at"
   >;
-  for (let more = parseAttribute(cursor); more; more = parseAttribute(cursor)) column = { ...column, ...more };
-  return { ...column, at: cursor.since(start) };
+  for (;;) {
+    if (setKey && cursor.accept("PRIMARY", "KEY")) setKey([{ kind: "name", parts: [column.name], at: start }]);
+    const more = parseAttribute(cursor);
+    if (!more) return { ...column, at: cursor.since(start) };
+    column = { ...column, ...more };
+  }
 }
 
 function parseAttribute(cursor: Cursor): Partial<ColumnClause> | undefined {
@@ -108,15 +127,15 @@ function parseDefault(cursor: Cursor): ColumnClause["default"] {
   return { text: sign + cursor.expectToken("number", "a constant or CURRENT_TIMESTAMP").text };
 }
 
-function parseClauses(cursor: Cursor): Pick<CreateTable, "key" | "comment" | "layout"> {
+function parseClauses(cursor: Cursor, listedKey: CreateTable["key"]): Pick<CreateTable, "key" | "comment" | "layout"> {
   const layout = { clauses: [] as string[], columns: [] as Name[] };
-  let key: CreateTable["key"];
+  let key = listedKey;
   let comment: string | undefined;
   for (;;) {
     const start = cursor.peek();
     const kind = cursor.acceptOneOf("DUPLICATE", "PRIMARY", "UNIQUE", "AGGREGATE");
     if (kind) {
-      if (key) throw invalidInput("A table has one key clause", start);
+      if (key) throw invalidInput(ONE_KEY, start);
       cursor.expect("KEY");
       key = { kind, columns: parseNames(cursor) };
     } else if (cursor.accept("COMMENT")) {

@@ -8,7 +8,7 @@ import type { Case, Expression, Literal, TypeName, Variable } from "./syntax.ts"
 
 const callsWithoutParentheses = new Set(["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP", "CURRENT_USER"]);
 const utf8Names = ["UTF8", "UTF8MB3", "UTF8MB4"];
-const utf8Prefixes = ["N", ...utf8Names.map((name) => `_${name}`)];
+const utf8Prefixes = ["N", "_BINARY", ...utf8Names.map((name) => `_${name}`)];
 const reservedFunctionNames = new Set(["LEFT", "RIGHT", "LIKE", "REGEXP"]);
 
 export function literalOf(form: Literal["form"], text: string, at: Span): Literal {

@@ -1,7 +1,6 @@
 // The entry point, and statements.
 
 import { invalidInput } from "../base/errors.ts";
-import { limits } from "../base/limits.ts";
 import { Cursor } from "./cursor.ts";
 import type { Dialect } from "./dialect.ts";
 import { parseConnectionStatement } from "./parse-connection.ts";
@@ -13,9 +12,6 @@ import { parseSearchHints } from "./search-syntax.ts";
 import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
 
 export function parse(sql: string, dialect: Dialect): Script {
-  if (sql.length > limits.sqlCharacters) {
-    throw invalidInput(`The query has ${sql.length} characters; the limit is ${limits.sqlCharacters}`);
-  }
   const cursor = new Cursor(sql, dialect);
   const settings = parseHintSettings(cursor);
   while (cursor.allows("leading SET") && cursor.accept("SET")) settings.push(parseSetting(cursor));

@@ -5,13 +5,13 @@ import { tokenize } from "./lexer.ts";
 export function splitStatements(sql: string, dialect: Dialect): string[] {
   const statements: string[] = [];
   let [start, isEmpty] = [0, true];
-  for (const { kind, key, end } of tokenize(sql, dialect)) {
+  tokenize(sql, dialect, ({ kind, key, end }) => {
     if (key !== ";" && kind !== "end") {
       isEmpty &&= kind === "hint";
-      continue;
+      return;
     }
     if (!isEmpty) statements.push(sql.slice(start, end));
     [start, isEmpty] = [end, true];
-  }
+  });
   return statements;
 }

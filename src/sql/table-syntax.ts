@@ -25,7 +25,8 @@ export interface CreateTable {
     | { readonly columns: readonly ColumnClause[] }
     | { readonly like: Name }
     | { readonly query: Query; readonly names?: readonly Name[] };
-  readonly key?: { readonly kind: KeyKind; readonly columns: readonly Name[] };
+  /** A key inside the list of columns is MySQL's, which `refusesRepeats`. */
+  readonly key?: { readonly kind: KeyKind; readonly columns: readonly Name[]; readonly refusesRepeats?: boolean };
   readonly comment?: string;
   /** The clauses that only place rows, as written, and the columns that they name. */
   readonly layout: { readonly clauses: readonly string[]; readonly columns: readonly Name[] };

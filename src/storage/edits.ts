@@ -1,6 +1,6 @@
 // Changes to single rows: INSERT under a key, UPDATE and DELETE. Old rows get delete files, and new ones a segment.
 import { join } from "node:path";
-import { present } from "../base/errors.ts";
+import { MortiseError, present } from "../base/errors.ts";
 import type { Scratch } from "../base/scratch.ts";
 import { printQuery } from "../engines/duckdb/print-plan.ts";
 import type { Session } from "../engines/duckdb/session.ts";
@@ -8,11 +8,11 @@ import { type ParquetFile, writeParquet } from "../engines/duckdb/write-parquet.
 import type { NamedColumn } from "../plan/bind/scope.ts";
 import { type Column, newColumn } from "../plan/expr.ts";
 import { COUNT, SUM } from "../plan/functions/aggregates.ts";
-import { type AggregateCall, aggregate, aggregateCall, kept, type Plan } from "../plan/plan.ts";
+import { type AggregateCall, aggregate, aggregateCall, type Branch, kept, type Plan } from "../plan/plan.ts";
 import { parquetFields, type Relation } from "../plan/relation.ts";
 import { BIGINT } from "../plan/types.ts";
 import type { Description, NewSegment } from "./catalog.ts";
-import { type Arriving, dependsOnOldRows, mergedByKey, replacedBy } from "./keyed.ts";
+import { type Arriving, dependsOnOldRows, mergedByKey, repeatedKey, replacedBy } from "./keyed.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { type Places, readFiles } from "./read-segments.ts";
 import { locatedRelation } from "./relation.ts";
@@ -76,7 +76,7 @@ export class Edits {
           const known = merged ? undefined : constantStatistics(plan, fields);
           added = await this.writer.adopt(session, merged || [staged], fields, known);
         }
-        const replaced = old && added[0] && replacedBy(this.store, old, added[0]);
+        const replaced = old && added[0] && !after.declared?.refusesRepeats && replacedBy(this.store, old, added[0]);
         if (replaced) removal = await this.writer.writeDeletes(session, segments, replaced);
         session.signal?.throwIfAborted();
         if (staged || replaces === "all") this.writes.commit([{ before, after, added, ...removal }]);
@@ -100,6 +100,10 @@ export class Edits {
     const order = newColumn("order", BIGINT);
     const plan = read(staged, [...fieldsFor(values), { name: parquetFields.position, column: order }]);
     const arriving = { plan, values, order, untouched };
+    if (table.declared?.refusesRepeats) {
+      await refuseRepeated(session, repeatedKey(this.store, table, arriving, old));
+      return undefined;
+    }
     const earlier = dependsOnOldRows(table, arriving) ? old : undefined;
     if (!earlier && !(await repeatsKeys(session, table, arriving, staged.rows))) return undefined;
     const { input, columns } = mergedByKey(this.store, table, arriving, earlier);
@@ -128,6 +132,13 @@ function read({ path }: ParquetFile, fields: readonly NamedColumn[]): Plan {
 async function total(session: Session, rows: Plan, call: AggregateCall): Promise<number> {
   const [row] = await session.rows<[bigint]>(printQuery(aggregate(rows, [], [call]), [call.column]));
   return Number(present(row)[0]);
+}
+
+async function refuseRepeated(session: Session, { input, columns }: Branch): Promise<void> {
+  const [key] = await session.rows<string[]>(printQuery(input, columns));
+  if (!key) return;
+  const message = `Duplicate entry '${key.join("-").slice(0, 200)}' for key 'PRIMARY'`;
+  throw new MortiseError("INVALID_INPUT", message, { code: "DuplicateKey" });
 }
 
 async function repeatsKeys(session: Session, table: Description, arriving: Arriving, rows: number): Promise<boolean> {

@@ -1,8 +1,8 @@
 // What a key clause means when rows arrive, as lowered plans: the old rows that they meet, and one row for each key.
 import { present } from "../base/errors.ts";
 import { type Column, call, callWith, type Expr, integer, literal, newColumn, text, type Value } from "../plan/expr.ts";
-import { aggregator, MAX, MIN, SUM } from "../plan/functions/aggregates.ts";
-import { NARROW } from "../plan/functions/cast.ts";
+import { aggregator, COUNT, MAX, MIN, SUM } from "../plan/functions/aggregates.ts";
+import { NARROW, WIDEN } from "../plan/functions/cast.ts";
 import { typeOfFirst } from "../plan/functions/entry.ts";
 import { and, EQUAL, failure, GREATER, LESS, or, SAME, when } from "../plan/functions/logic.ts";
 import {
@@ -12,13 +12,14 @@ import {
   ascending,
   type Branch,
   computed,
+  filter,
   join,
   kept,
   type Plan,
   project,
   unionAll,
 } from "../plan/plan.ts";
-import { BIGINT, type SqlType } from "../plan/types.ts";
+import { BIGINT, type SqlType, VARCHAR } from "../plan/types.ts";
 import type { MergeFunction } from "../sql/table-syntax.ts";
 import type { Description, NewColumn, NewSegment } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
@@ -90,6 +91,25 @@ function rowsWithKeys(
     );
   const plan = join("semi", places.plan, arriving.plan, and(equations));
   return { ...places, plan, columns: read.map(({ column }) => column) };
+}
+
+/** The text of one key, if there is any, that arrives twice or that `old` has already. */
+export function repeatedKey(store: ObjectStore, table: Description, arriving: Arriving, old?: Table): Branch {
+  const key = arriving.values.filter((_, place) => table.columns[place]?.declared?.isKey);
+  const branches: Branch[] = [{ input: arriving.plan, columns: key }];
+  if (old) {
+    const { plan, columns } = rowsWithKeys(store, old, arriving, uniqueKeyOf(old));
+    branches.push({ input: plan, columns });
+  }
+  const all = key.map(({ name, type }) => newColumn(name, type));
+  const count = aggregateCall(COUNT, []);
+  const groups = aggregate(unionAll(all, branches), all.map(kept), [count]);
+  const items = all.map((column) => computed(column.name, callWith(WIDEN, [column], VARCHAR)));
+  const repeated = project(filter(groups, call(GREATER, count.column, integer(1))), items);
+  return {
+    input: { kind: "limit", input: repeated, count: 1n, offset: 0n },
+    columns: items.map(({ column }) => column),
+  };
 }
 
 /** One row for each key that arrives, in the order of the keys. The row that `old` has for it counts as the earliest. */

@@ -29,6 +29,7 @@ export function storedRelation(table: Table, state: HotState, store: ObjectStore
     return {
       name: column.name,
       type: column.type,
+      bits: column.declared?.bits,
       facts: isUnique ? { ...facts, unique: true } : facts,
       dictionary: dictionary && dictionaryOf(dictionary),
       get estimates() {

@@ -31,6 +31,8 @@ export interface StoredColumn {
 
 export interface TableDeclaration {
   readonly kind: KeyKind;
+  /** As in MySQL, a row whose key exists is an error. */
+  readonly refusesRepeats?: boolean;
   readonly comment?: string;
   /** The clauses that place rows on a cluster, as written. They change no result. */
   readonly layout?: string;

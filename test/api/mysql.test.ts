@@ -157,6 +157,40 @@ test("KILL QUERY stops a statement, and KILL its connection", async () => {
   await expect(killer.query(`KILL ${victim.threadId}`)).rejects.toMatchObject({ errno: 1094 });
 });
 
+test("a statement that waits for its table is stopped at once, and never runs", async () => {
+  const server = await testServer();
+  const [waiter, killer] = [await mysqlClient(server), await mysqlClient(server)];
+  await killer.query("CREATE TABLE t (n INT)");
+  const endTurn = await server.services.storage.writes.takeTurn({ schema: "druid", name: "t" });
+  const dropping = waiter.query("DROP TABLE t").catch((error) => error);
+  await untilRunning(server, 1);
+  await killer.query(`KILL QUERY ${waiter.threadId}`);
+  expect(await dropping).toMatchObject({ errno: 1317 });
+  endTurn();
+  await waiter.query("INSERT INTO t VALUES (1)");
+});
+
+test("the limit on a statement's length leaves out its strings", async () => {
+  const client = await mysqlClient(await testServer());
+  const long = "x".repeat(11_000_000);
+  expect(await client.rows(`SELECT length('${long}')`)).toEqual([[long.length]]);
+  await expect(client.query(`SELECT 1 AS ${long}`)).rejects.toThrow("more than 10000000 characters");
+});
+
+test("a client can change its database, and list a table's fields", async () => {
+  const server = await testServer();
+  const client = await mysqlClient(server);
+  await client.query("CREATE DATABASE d");
+  await client.query("CREATE TABLE d.t (first INT, second STRING)");
+  const { ask } = await rawClient(server);
+  await ask(LOGIN);
+  expect(errorNumber(await ask(packet(0, [4], "t\0")))).toBe(1146);
+  expect(errorNumber(await ask(packet(0, [2], "nowhere")))).toBe(1049);
+  expect(errorNumber(await ask(packet(0, [2], "d")))).toBeUndefined();
+  const [first, second, end] = await ask(packet(0, [4], "t\0"), 3);
+  expect([first?.includes("first"), second?.includes("second"), end?.[0]]).toEqual([true, true, 0xfe]);
+});
+
 test("a result that waits for its reader can be killed, and ends in an error", async () => {
   const server = await testServer();
   const raw = await rawClient(server);

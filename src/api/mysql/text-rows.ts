@@ -4,7 +4,7 @@ import { printQuery } from "../../engines/duckdb/print-plan.ts";
 import { call, callWith, text } from "../../plan/expr.ts";
 import { oneLine, primitive } from "../../plan/functions/entry.ts";
 import { computed, project } from "../../plan/plan.ts";
-import { VARCHAR } from "../../plan/types.ts";
+import { isNumeric, isTime, VARCHAR } from "../../plan/types.ts";
 import { JOIN_PIECES } from "../../query/encode.ts";
 import { asMysqlText } from "../../query/mysql-text.ts";
 import type { Rows } from "../../query/outcome.ts";
@@ -16,6 +16,8 @@ const MEDIUM = 112;
 /** Begins a length of 8 hexadecimal digits. */
 const LONG = 126;
 const NULL = 127;
+/** Follows a number or a time, in place of a length before it, which would cost the engine as much as the value. */
+const END = 124;
 
 const sevenBits = (shift: number): string => `chr(CAST((strlen($0) >> ${shift}) & 127 AS INTEGER))`;
 const LENGTH_MARK = primitive(
@@ -30,20 +32,26 @@ const LENGTH_MARK = primitive(
 /** Batches of whole packets, one message for each row. */
 export async function* textRows(rows: Rows): AsyncGenerator<Buffer> {
   const { session, plan, columns } = asMysqlText(rows);
-  const cells = columns.flatMap(({ column }) => [call(LENGTH_MARK, column), column]);
+  const isShort = rows.columns.map(
+    ({ column: { type } }) => isNumeric(type) || isTime(type) || type.kind === "boolean",
+  );
+  const cells = columns.flatMap(({ column }, place) =>
+    isShort[place] ? [column, text(String.fromCharCode(END))] : [call(LENGTH_MARK, column), column],
+  );
   const row = computed("row", callWith(JOIN_PIECES, [text(" ".repeat(HEADER_BYTES)), ...cells]));
   for await (const bytes of session.streamText(printQuery(project(plan, [row]), [row.column]), rows.isSmall))
-    yield asPackets(bytes, columns.length);
+    yield asPackets(bytes, isShort);
 }
 
-function asPackets(bytes: Buffer, width: number): Buffer {
+function asPackets(bytes: Buffer, isShort: readonly boolean[]): Buffer {
   const pieces: Buffer[] = [];
   let taken = 0;
   for (let start = 0; start < bytes.length; ) {
     let end = start + HEADER_BYTES;
-    for (let cell = 0; cell < width; cell++) {
+    for (let cell = 0; cell < isShort.length; cell++) {
       const mark = bytes[end] as number;
-      end += mark < MEDIUM ? 1 + mark : correctLength(bytes, end);
+      if (isShort[cell]) end += prefixLength(bytes, end);
+      else end += mark < MEDIUM ? 1 + mark : correctLength(bytes, end);
     }
     const length = end - start - HEADER_BYTES;
     if (length < FULL_PACKET) {
@@ -57,6 +65,18 @@ function asPackets(bytes: Buffer, width: number): Buffer {
     start = end;
   }
   return taken === 0 ? bytes : Buffer.concat([...pieces, bytes.subarray(taken)]);
+}
+
+/** Moves a short value up over its END, to make room for its length, and gives the size of the whole cell. */
+function prefixLength(bytes: Buffer, at: number): number {
+  let end = at;
+  for (let carried = bytes[at] as number; carried !== END; ) {
+    const next = bytes[++end] as number;
+    bytes[end] = carried;
+    carried = next;
+  }
+  bytes[at] = end === at ? Lead.null : end - at;
+  return end - at + 1;
 }
 
 /** Corrects the stand-in at the start of a cell, and gives the size of the whole cell. */

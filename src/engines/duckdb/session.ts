@@ -1,4 +1,4 @@
-import type { DuckDBConnection, DuckDBResult, JS } from "@duckdb/node-api";
+import type { DuckDBConnection, DuckDBDataChunk, DuckDBResult, JS } from "@duckdb/node-api";
 import { explained } from "./errors.ts";
 import { textBytes } from "./text-bytes.ts";
 
@@ -9,6 +9,7 @@ export class Session {
   /** Gives the error to throw for one of the engine's whose cause is not known. */
   explainUnknown: (error: Error) => Error = (error) => error;
   private unfinished: DuckDBResult | undefined;
+  private fetching: Promise<unknown> | undefined;
 
   constructor(
     private readonly connection: DuckDBConnection,
@@ -34,9 +35,16 @@ export class Session {
       isSmall ? this.connection.run(sql) : this.connection.stream(sql),
     );
     this.unfinished = result;
-    for (;;) {
-      const chunk = await this.step(() => result.fetchChunk());
+    const fetch = (): Promise<DuckDBDataChunk | null> => {
+      const next = this.step(() => result.fetchChunk());
+      this.fetching = next.catch(() => null);
+      return next;
+    };
+    for (let next = fetch(); ; ) {
+      const chunk = await next;
       if (!chunk || chunk.rowCount === 0) break;
+      // The engine makes the next batch while this one is handled.
+      next = fetch();
       const bytes = textBytes(chunk);
       // The collector does not see native memory, so a long result would otherwise pile up.
       chunk.reset();
@@ -61,6 +69,7 @@ export class Session {
     // A result cannot be destroyed on request, and would keep its query's memory until it is collected.
     while (this.unfinished) {
       this.connection.interrupt();
+      await this.fetching;
       const chunk = await this.unfinished.fetchChunk().catch(() => null);
       if (!chunk?.rowCount) this.unfinished = undefined;
     }

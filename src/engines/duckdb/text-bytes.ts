@@ -13,25 +13,30 @@ export function textBytes({ chunk, rowCount }: DuckDBDataChunk): Buffer {
   const lengthAt = (entry: number): number => view.getUint32(entry, true);
   const addressAt = (entry: number): number =>
     view.getUint32(entry + 8, true) + view.getUint32(entry + 12, true) * 2 ** 32;
-  const pieces: Uint8Array[] = [];
-  for (let entry = 0; entry < entries.byteLength; ) {
+  let size = 0;
+  for (let entry = 0; entry < entries.byteLength; entry += ENTRY_BYTES) size += lengthAt(entry);
+  const bytes = Buffer.allocUnsafe(size + INLINE_BYTES);
+  const target = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  for (let entry = 0, filled = 0; entry < entries.byteLength; ) {
     const first = entry;
     let length = lengthAt(first);
     entry += ENTRY_BYTES;
     if (length <= INLINE_BYTES) {
-      pieces.push(entries.subarray(first + 4, first + 4 + length));
-      continue;
+      // Three words, whatever the length: the next string overwrites the excess.
+      for (let word = 0; word < INLINE_BYTES; word += 4) {
+        target.setInt32(filled + word, view.getInt32(first + 4 + word, true), true);
+      }
+    } else {
+      // Strings that were made one after another usually lie that way, and are then fetched as one.
+      const address = addressAt(first);
+      while (entry < entries.byteLength && lengthAt(entry) > INLINE_BYTES && addressAt(entry) === address + length) {
+        length += lengthAt(entry);
+        entry += ENTRY_BYTES;
+      }
+      const pointer = entries.byteOffset + first + 8;
+      bytes.set(duckdb.get_data_from_pointer(entries.buffer as ArrayBuffer, pointer, length), filled);
     }
-    // Strings that were made one after another usually lie that way, and are then fetched as one.
-    while (
-      entry < entries.byteLength &&
-      lengthAt(entry) > INLINE_BYTES &&
-      addressAt(entry) === addressAt(first) + length
-    ) {
-      length += lengthAt(entry);
-      entry += ENTRY_BYTES;
-    }
-    pieces.push(duckdb.get_data_from_pointer(entries.buffer as ArrayBuffer, entries.byteOffset + first + 8, length));
+    filled += length;
   }
-  return Buffer.concat(pieces);
+  return bytes.subarray(0, size);
 }

@@ -20,6 +20,7 @@ import { bindCondition, bindExpression } from "./expression.ts";
 import { bindJoinHint } from "./join-hint.ts";
 import { bindQuery } from "./query.ts";
 import type { BoundQuery, Field, Scope } from "./scope.ts";
+import { seriesRelation } from "./series.ts";
 import { combine } from "./set-operation.ts";
 
 export interface Table {
@@ -38,7 +39,7 @@ export function bindFrom(node: syntax.TableExpression, scope: Scope, left: Table
       return tableOf(bindQuery(node, scope), []);
     case "function":
       return node.name === "GENERATE_SERIES"
-        ? bindUnnest({ ...node, kind: "call" }, scope, NO_TABLE)
+        ? bindSeries({ ...node, kind: "call" }, scope)
         : tableOf(bindTableFunction(node, scope), []);
     case "join":
       return bindJoin(node, scope);
@@ -132,6 +133,12 @@ function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery
     return { plan: project(plan, items), columns: items.map(({ column }) => ({ name: column.name, column })) };
   });
   return located(node.at, () => combine("union all", aligned, scope));
+}
+
+function bindSeries(node: syntax.Expression, scope: Scope): Table {
+  const name = "generate_series";
+  const relation = seriesRelation(bindExpression(node, { scope, clause: "FROM" }), name);
+  return relation ? tableOf(queryOf(relation), [name]) : bindUnnest(node, scope, NO_TABLE);
 }
 
 function bindUnnest(node: syntax.Expression, scope: Scope, left: Table): Table {

@@ -4,11 +4,14 @@ import type * as syntax from "../../sql/syntax.ts";
 import { columnsOf, touches } from "../columns.ts";
 import { type Column, type Expr, type Literal, literal } from "../expr.ts";
 import { conjunctsOf, EQUAL, operandsOf, SAME } from "../functions/logic.ts";
+import { withinBits } from "../functions/mysql/cast.ts";
 import { distinctExprs } from "../identity.ts";
 import type { Join, JoinHint } from "../plan.ts";
+import type { RelationColumn } from "../relation.ts";
 import { isInteger, typeName } from "../types.ts";
 import { bindExpression } from "./expression.ts";
 import type { Scope } from "./scope.ts";
+import { narrowIntegerName } from "./type-names.ts";
 
 /** `scope` has the fields of both sides. */
 export function bindJoinHint(node: syntax.Join, join: Join, scope: Scope): JoinHint | undefined {
@@ -18,7 +21,8 @@ export function bindJoinHint(node: syntax.Join, join: Join, scope: Scope): JoinH
   if (hint.kind !== "skew") return { kind: hint.kind };
   const key = scope.resolve(hint.column);
   const name = hint.column.parts.join(".");
-  const values = hint.values.flatMap((value) => bindHotValue(value, key, name, scope) ?? []);
+  const bits = scope.matches(hint.column.parts)[0]?.origin?.bits;
+  const values = hint.values.flatMap((value) => bindHotValue(value, { name, type: key.type, bits }, scope) ?? []);
   if (key.kind === "column" && isInJoinKey(key, join)) return { kind: "skew", key, values: distinctExprs(values) };
   scope.context.warn?.(`The skew hint is ignored: '${name}' is in no key of its join`);
   return undefined;
@@ -35,16 +39,18 @@ function checkApplies({ kind, at }: syntax.JoinHint, { type, on, using }: syntax
 }
 
 /** Nothing for a value that is no constant. */
-function bindHotValue(node: syntax.Expression, key: Expr, name: string, scope: Scope): Literal | undefined {
+function bindHotValue(node: syntax.Expression, key: RelationColumn, scope: Scope): Literal | undefined {
   const given = bindExpression(node, { scope, clause: "a skew hint" });
   if (given.kind !== "literal") return undefined;
   if (given.value === null) return literal(null, key.type);
-  const value = scope.cast(given, key.type);
+  const converted = scope.cast(given, key.type);
+  const value = key.bits ? withinBits(converted, key.bits) : converted;
   if (value.kind !== "literal") return undefined;
   const losesFraction = isInteger(key.type) && !Number.isInteger(Number(given.value)) && Number(given.value);
   if (value.value !== null && !losesFraction) return value;
   const written = node.kind === "literal" ? node.text : given.value;
-  throw invalidInput(`The skew value '${written}' does not fit '${name}', which is ${typeName(key.type)}`, node.at);
+  const type = key.bits ? narrowIntegerName(key.bits) : typeName(key.type);
+  throw invalidInput(`The skew value '${written}' does not fit '${key.name}', which is ${type}`, node.at);
 }
 
 function isInJoinKey(column: Column, { left, right, condition }: Join): boolean {

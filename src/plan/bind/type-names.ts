@@ -1,5 +1,5 @@
 // The names that each dialect has for types.
-import { invalidInput, type Span, unsupported } from "../../base/errors.ts";
+import { invalidInput, present, type Span, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import { type Dialect, druid } from "../../sql/dialect.ts";
 import {
@@ -96,4 +96,8 @@ export function bindType({ name, parameters = [], isArray, at }: WrittenType, di
 /** How many bits the named integer type has, if fewer than the BIGINT that it is computed as. */
 export function integerBits({ name, isArray }: WrittenType, dialect: Dialect): number | undefined {
   return isArray ? undefined : typesByName[dialect.name].get(name)?.bits;
+}
+
+export function narrowIntegerName(bits: number): string {
+  return present([...typesByName.mysql].find(([, named]) => named.bits === bits))[0];
 }

@@ -6,6 +6,8 @@ import { aggregateFunctions } from "./aggregate-functions.ts";
 import { arrayFunctions } from "./array-functions.ts";
 import type { FunctionEntry } from "./entry.ts";
 import { formatFunctions } from "./format.ts";
+import { mysqlAggregates } from "./mysql/aggregates.ts";
+import { mysqlArrays } from "./mysql/arrays.ts";
 import { mysqlChoices } from "./mysql/choice.ts";
 import { mysqlNumbers } from "./mysql/numbers.ts";
 import { mysqlRandom } from "./mysql/random.ts";
@@ -36,6 +38,8 @@ export const mysqlFamilies: Readonly<Record<string, readonly FunctionEntry[]>> =
   "Random values": mysqlRandom,
   Text: mysqlText,
   Time: mysqlTime,
+  Arrays: mysqlArrays,
+  Aggregates: mysqlAggregates,
 };
 
 /** MySQL's names for entries that are there under another. */

@@ -7,7 +7,7 @@ import type { Table } from "../../storage/table.ts";
 import type { Execution } from "../execution.ts";
 import { type Done, done } from "../outcome.ts";
 import { checkColumns, checkedDefault, declare, inTable } from "./declare.ts";
-import { columnNamed, findTable, nameTaken, writableName } from "./names.ts";
+import { columnNamed, findTable, inTurn, nameTaken, writableName } from "./names.ts";
 
 export function alterTable(
   { table, alterations }: TableStatement & { kind: "alter table" },
@@ -21,7 +21,7 @@ export function alterTable(
   const other: Name | undefined =
     move?.other.parts.length === 1 ? { ...move.other, parts: [own.schema, ...move.other.parts] } : move?.other;
   const target = other ? writableName(other, execution) : own;
-  return storage.writes.inTurn([own, target], async () => {
+  return inTurn([own, target], execution, async () => {
     const before = findTable(table, execution);
     let after: Description = before;
     for (const alteration of alterations) after = await altered(after, alteration, before, table.at, execution);

@@ -2,7 +2,7 @@
 import { invalidInput, located, present, type Span } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { printQuery } from "../../engines/duckdb/print-plan.ts";
-import { bindType, integerBits } from "../../plan/bind/type-names.ts";
+import { bindType, integerBits, narrowIntegerName } from "../../plan/bind/type-names.ts";
 import { callWith } from "../../plan/expr.ts";
 import { WIDEN } from "../../plan/functions/cast.ts";
 import { computed, project, SINGLE_ROW } from "../../plan/plan.ts";
@@ -35,8 +35,6 @@ export function inferredColumn(name: string, type: SqlType): NewColumn {
   return { name, type: type.kind === "null" ? BOOLEAN : type, declared: { notNull: false, isKey: false } };
 }
 
-const integerNames: Readonly<Record<number, string>> = { 8: "tinyint", 16: "smallint", 32: "int" };
-
 function declaredType(written: TypeName): { type: SqlType } & Pick<ColumnDeclaration, "typeText" | "bits" | "bytes"> {
   const { name, parameters, isArray, at } = written;
   const type = bindType(written, mysql);
@@ -51,7 +49,7 @@ function declaredType(written: TypeName): { type: SqlType } & Pick<ColumnDeclara
   }
   const bits = integerBits(written, mysql);
   const plain = type.kind === "timestamp" ? "datetime" : typeName(type).toLowerCase();
-  return { type, typeText: integerNames[bits ?? 0] ?? plain, bits };
+  return { type, typeText: bits ? narrowIntegerName(bits).toLowerCase() : plain, bits };
 }
 
 /** Without a key clause, merge functions make the other columns an AGGREGATE KEY. */

@@ -17,6 +17,7 @@ import {
   columnNamed,
   fault,
   findTable,
+  inTurn,
   isBuiltIn,
   nameTaken,
   unknownDatabase,
@@ -61,9 +62,14 @@ export function createTable(statement: CreateTable, execution: Execution): Promi
     const { kind, columns } = withKey(all, key);
     for (const column of layout.columns) columnNamed(columns, column);
     const clauses = layout.clauses.join("\n") || undefined;
-    return { ...name, columns, properties: {}, declared: { kind, comment, layout: clauses } };
+    return {
+      ...name,
+      columns,
+      properties: {},
+      declared: { kind, refusesRepeats: key?.refusesRepeats, comment, layout: clauses },
+    };
   };
-  return storage.writes.inTurn([name], async () => {
+  return inTurn([name], execution, async () => {
     const existing = storage.table(name);
     if (existing && !statement.ifNotExists) throw nameTaken(existing, table.at);
     if (existing) return done();
@@ -118,7 +124,7 @@ export function createView(
 ): Promise<Done> {
   const { storage } = execution.environment;
   const name = writableName(node, execution);
-  return storage.writes.inTurn([name], async () => {
+  return inTurn([name], execution, async () => {
     const before = storage.table(name);
     if (before && ifExists === "skip") return done();
     if (before && (ifExists === "fail" || !before.view)) throw nameTaken(before, node.at);
@@ -146,8 +152,9 @@ export function drop(
 ): Promise<Done> {
   const { storage } = execution.environment;
   const targets = names.map((node) => ({ name: writableName(node, execution), at: node.at }));
-  return storage.writes.inTurn(
+  return inTurn(
     targets.map(({ name }) => name),
+    execution,
     async () => {
       const tables = targets.flatMap(({ name, at }) => {
         const table = storage.table(name);

@@ -51,9 +51,23 @@ export function findTable(node: Name, execution: Execution): Table {
 
 /** Runs `work` while nobody else can change the table. */
 export function withTable<T>(node: Name, execution: Execution, work: (table: Table) => Promise<T>): Promise<T> {
-  return execution.environment.storage.writes.inTurn([writableName(node, execution)], () => {
-    execution.signal.throwIfAborted();
-    return work(findTable(node, execution));
+  return inTurn([writableName(node, execution)], execution, () => work(findTable(node, execution)));
+}
+
+/** A statement that is stopped while it waits fails at once, and passes its turn on when that comes. */
+export function inTurn<T>(names: readonly TableName[], execution: Execution, work: () => Promise<T>): Promise<T> {
+  const { signal, environment } = execution;
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const leave = (): void => reject(signal.reason);
+    signal.addEventListener("abort", leave);
+    environment.storage.writes
+      .inTurn(names, () => {
+        signal.removeEventListener("abort", leave);
+        signal.throwIfAborted();
+        return work();
+      })
+      .then(resolve, reject);
   });
 }
 

@@ -3,7 +3,7 @@ import { sumOf } from "../../base/collections.ts";
 import { MortiseError } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type { Catalog } from "../../plan/relation.ts";
-import type { SqlType } from "../../plan/types.ts";
+import { type SqlType, VARCHAR } from "../../plan/types.ts";
 import { liveRows, type StoredColumn, type Table, type TableName } from "../../storage/table.ts";
 
 export const INFORMATION_SCHEMA = "information_schema";
@@ -94,6 +94,8 @@ function typeTextOf(type: SqlType): string {
   switch (type.kind) {
     case "decimal":
       return `decimal(${type.precision},${type.scale})`;
+    case "array":
+      return `array<${typeTextOf(type.element)}>`;
     case "timestamp":
       return "datetime";
     case "bigint":
@@ -114,6 +116,7 @@ const mysqlSpellings: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** The type as a tool that knows only MySQL's can read it, and as its values are sent. */
-export function portableType({ typeText }: ColumnDescription): string {
+export function portableType({ type, typeText }: ColumnDescription): string {
+  if (type.kind === "array") return typeTextOf(VARCHAR);
   return mysqlSpellings.get(typeText) ?? typeText;
 }

@@ -1,6 +1,6 @@
 // Arithmetic in which division by zero is NULL, and DECIMAL stays exact.
 import { invalidInput, present } from "../../../base/errors.ts";
-import { type Call, call, callWith, type Expr, integer, isLiteral } from "../../expr.ts";
+import { type Call, call, callWith, type Expr, integer, isLiteral, type Primitive } from "../../expr.ts";
 import { UTC } from "../../time.ts";
 import {
   arrayOf,
@@ -107,7 +107,10 @@ function bitwise(names: string, duckdb: string, doc: string): FunctionEntry {
   return arithmetic(names, doc, (a, b) => callWith(fn, alignNumbers(whole(a), whole(b))));
 }
 
-const SERIES = primitive("series", arrayOf(BIGINT), "generate_series($*)", { cost: 100, fails: "sometimes" });
+export const SERIES: Primitive = primitive("series", arrayOf(BIGINT), "generate_series($*)", {
+  cost: 100,
+  fails: "sometimes",
+});
 
 export const mysqlNumbers: readonly FunctionEntry[] = [
   arithmetic(

@@ -1,5 +1,5 @@
 import { call, callWith, type Expr } from "../../expr.ts";
-import { arrayOf, BIGINT, BOOLEAN, VARCHAR } from "../../types.ts";
+import { arrayOf, BIGINT, BOOLEAN, isNumeric, VARCHAR } from "../../types.ts";
 import { JOIN_ELEMENTS } from "../aggregate-functions.ts";
 import { ARRAY_AGG, STRING_AGG } from "../aggregates.ts";
 import { convert } from "../cast.ts";
@@ -57,6 +57,7 @@ function padding(names: "LPAD" | "RPAD"): FunctionEntry {
   });
 }
 
+const HEX = primitive("hex", VARCHAR, "hex($0)", { cost: 20 });
 const MATCHES = primitive("regexp", BOOLEAN, "regexp_matches($*)", { cost: 50, fails: "sometimes" });
 const EXTRACT = primitive("regexp_extract", VARCHAR, "regexp_extract($0, $1, $2::INTEGER)", { cost: 100 });
 const REPLACE = primitive("regexp_replace", VARCHAR, "regexp_replace($*, 'g')", { cost: 100, fails: "sometimes" });
@@ -156,6 +157,14 @@ export const mysqlText: readonly FunctionEntry[] = [
   }),
   padding("LPAD"),
   padding("RPAD"),
+  toText("TO_BASE64", ["value: text"], "to_base64(encode($0))", "Its UTF-8 bytes in Base64."),
+  {
+    names: "HEX",
+    params: ["value: value"],
+    doc: "An integer in hexadecimal, or the UTF-8 bytes of text.",
+    bind: (_, value) =>
+      call(HEX, mysqlCast(value, isNumeric(value.type) || value.type.kind === "boolean" ? BIGINT : VARCHAR)),
+  },
   affix("STARTS_WITH", "prefix"),
   affix("ENDS_WITH", "suffix"),
   {

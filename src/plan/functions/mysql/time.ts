@@ -115,6 +115,7 @@ export const mysqlTime: readonly FunctionEntry[] = [
   field("DAYOFYEAR", "dayofyear($0)", "Its day of the year."),
   field("DAYOFWEEK", "(dayofweek($0) + 1)", "1 on Sunday, to 7."),
   field("WEEKDAY", "(isodow($0) - 1)", "0 on Monday, to 6."),
+  field("WEEK", "((dayofyear($0) + 6 - dayofweek($0)) // 7)", "0 to 53: week 1 starts on the year's first Sunday."),
   field("WEEKOFYEAR", "week($0)", "Its ISO 8601 week."),
   field("TO_DAYS", "(date_diff('day', DATE '1970-01-01', $0::DATE) + 719528)", "Days since the year 0."),
   { names: "DAYNAME", params: ["time: time"], doc: "As `Monday`.", bind: (_, time) => formatTime(time, text("%W")) },
