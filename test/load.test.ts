@@ -73,6 +73,11 @@ test("every spelling of a table gives the same rows", async () => {
   }
 });
 
+test("a column may have the name that an unnamed one would get", async () => {
+  const { load } = await loader();
+  expect(await load("EXPR$0,b\n1,2\n")).toEqual(["EXPR$0 BIGINT", "b BIGINT"]);
+});
+
 test("JSON keeps its own types, its late keys and its letter case", async () => {
   const { load, sql } = await loader();
   const usual = '{"a":1,"A":"1","l":[1],"t":"2024-01-01T00:00:00Z"}\n'.repeat(5000);

@@ -66,7 +66,8 @@ function parseElement(cursor: Cursor, setKey: (columns: Name[]) => void): Column
     return [];
   }
   refuseConstraint(cursor);
-  if (!cursor.sees("INDEX") || cursor.peek(2).key !== "(" || cursor.peek(3).kind === "number")
+  const startsIndex = cursor.sees("INDEX") || cursor.sees("KEY");
+  if (!startsIndex || cursor.peek(2).key !== "(" || cursor.peek(3).kind === "number")
     return [parseColumn(cursor, setKey)];
   cursor.next();
   cursor.identifier();
@@ -117,7 +118,7 @@ function parseDefault(cursor: Cursor): ColumnClause["default"] {
   if (cursor.sees("(")) return cursor.parenthesized(() => parseDefault(cursor));
   if (cursor.accept("NULL")) return undefined;
   if (cursor.acceptOneOf("CURRENT_TIMESTAMP", "NOW")) {
-    cursor.accept("(", ")");
+    if (cursor.sees("(")) skipParenthesized(cursor);
     return "now";
   }
   const truth = cursor.acceptOneOf("TRUE", "FALSE");

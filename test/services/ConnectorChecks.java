@@ -19,7 +19,7 @@ public class ConnectorChecks {
     try (var connection = DriverManager.getConnection(args[0], "root", "")) {
       var insert = connection.prepareStatement("INSERT INTO orders VALUES (?, ?, ?, ?, ?)");
       insert.setInt(1, 7);
-      insert.setString(2, "it's");
+      insert.setCharacterStream(2, new java.io.StringReader("it's"));
       insert.setBigDecimal(3, new BigDecimal("0.50"));
       insert.setObject(4, LocalDate.of(2024, 2, 29));
       insert.setObject(5, LocalDateTime.of(2024, 1, 2, 3, 4, 5, 600_000_000));

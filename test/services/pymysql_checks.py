@@ -61,6 +61,20 @@ class Clients(unittest.TestCase):
             read = pandas.read_sql(source, self.engine).sort_values("n", ignore_index=True)
             pandas.testing.assert_frame_equal(read.astype({"ok": bool}), frame, check_dtype=False)
 
+    def test_create_all_makes_a_key_that_refuses_a_repeat(self):
+        people = sqlalchemy.Table(
+            "people", sqlalchemy.MetaData(),
+            sqlalchemy.Column("id", sqlalchemy.Integer, primary_key=True, autoincrement=False),
+            sqlalchemy.Column("name", sqlalchemy.String(9)), sqlalchemy.Column("x", sqlalchemy.Float(53)),
+        )
+        people.metadata.create_all(self.engine)
+        self.assertEqual(sqlalchemy.inspect(self.engine).get_pk_constraint("people")["constrained_columns"], ["id"])
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("INSERT INTO people VALUES (1, NULL, NULL), (2, %s, %s)", ("é'".encode(), 1 / 3))
+            with self.assertRaises(sqlalchemy.exc.IntegrityError):
+                connection.execute(people.insert(), {"id": 2})
+            self.assertEqual(connection.execute(people.select().order_by("id").offset(1)).all(), [(2, "é'", 1 / 3)])
+
     def test_pandas_writes_its_index_by_default(self):
         pandas.DataFrame({"n": [5, 6]}).to_sql("indexed", self.engine)
         self.assertEqual(sorted(pandas.read_sql("indexed", self.engine).values.tolist()), [[0, 5], [1, 6]])

@@ -8,6 +8,7 @@ import { newColumn } from "../expr.ts";
 import { instantiate } from "../identity.ts";
 import type { Definition, Plan } from "../plan.ts";
 import { childrenOf, nodesOf } from "../traverse.ts";
+import { isInteger } from "../types.ts";
 import { bindExpression } from "./expression.ts";
 import { renamed, tableOf } from "./from.ts";
 import type { BoundQuery, Scope } from "./scope.ts";
@@ -52,10 +53,10 @@ function bindOrdered({ body, orderBy, at }: syntax.Query, scope: Scope): BoundQu
 
 function rowCount(node: syntax.Expression, scope: Scope, clause: string): bigint {
   const count = bindExpression(node, { scope, clause });
-  if (count.kind !== "literal" || count.type.kind !== "bigint" || typeof count.value !== "bigint" || count.value < 0n) {
+  if (count.kind !== "literal" || !isInteger(count.type) || typeof count.value !== "bigint" || count.value < 0n) {
     throw invalidInput(`${clause} takes a constant integer, 0 or more`, node.at);
   }
-  // Clients send the greatest BIGINT for "no limit", which is more than an engine takes.
+  // Clients send the greatest BIGINT, signed or not, for "no limit", which is more than an engine takes.
   return count.value < 2n ** 60n ? count.value : 2n ** 60n;
 }
 

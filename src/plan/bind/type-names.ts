@@ -10,6 +10,7 @@ import {
   DOUBLE,
   decimal,
   FLOAT,
+  isFloating,
   LARGEINT,
   MAX_DECIMAL_PRECISION,
   type SqlType,
@@ -70,6 +71,8 @@ const typesByName: Readonly<Record<Dialect["name"], ReadonlyMap<string, NamedTyp
   ]),
 };
 
+const FLOAT_PRECISION_BITS = 24;
+
 const lacking = new Set(["JSON", "TYPE", "MAP", "STRUCT", "BITMAP", "HLL", "PERCENTILE"]);
 
 export function bindType({ name, parameters = [], isArray, at }: WrittenType, dialect: Dialect = druid): SqlType {
@@ -78,6 +81,10 @@ export function bindType({ name, parameters = [], isArray, at }: WrittenType, di
   let type = known.get(name)?.type;
   if (!type) throw invalidInput(`Unknown type '${name}'${suggestion(name, known.keys())}`, at);
   const [precision, scale = 0] = parameters;
+  if (dialect.name === "mysql" && isFloating(type) && precision !== undefined) {
+    if (parameters.length > 1) throw unsupported(`${name}(${parameters}) is not supported; use DECIMAL to round`, at);
+    if (precision > FLOAT_PRECISION_BITS) type = DOUBLE;
+  }
   if (type.kind === "decimal" && precision !== undefined) {
     if (
       !parameters.every(Number.isInteger) ||

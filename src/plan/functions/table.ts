@@ -50,7 +50,6 @@ export const mysqlSynonyms: Readonly<Record<string, string>> = {
   IFNULL: "COALESCE",
   ISNULL: "IS NULL",
   LCASE: "LOWER",
-  LOCATE: "POSITION",
   MULTI_DISTINCT_COUNT: "APPROX_COUNT_DISTINCT",
   NDV: "APPROX_COUNT_DISTINCT",
   STD: "STDDEV_POP",

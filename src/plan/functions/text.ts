@@ -18,7 +18,7 @@ function substring({ args: [, start, length] }: Call): string {
 }
 
 const searchFrom = `least(greatest($2, 1), ${LONGEST})`;
-const POSITION_FROM = oneLine(`CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL AND $2 IS NOT NULL
+export const POSITION_FROM: string = oneLine(`CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL AND $2 IS NOT NULL
   THEN COALESCE(NULLIF(strpos(substring($1, ${searchFrom}), $0), 0) + ${searchFrom} - 1, 0) END`);
 
 /** Text, radix, and the pattern of a number in it. The running total is capped just above what a BIGINT holds. */

@@ -129,6 +129,8 @@ export const mysqlNumbers: readonly FunctionEntry[] = [
   partial("LN", "ln", "$0 > 0", "Natural logarithm"),
   partial("LOG2", "log2", "$0 > 0", "Logarithm to base 2"),
   partial("LOG10", "log10", "$0 > 0", "Logarithm to base 10"),
+  partial("EXP", "exp", "isfinite(exp($0))", "The finite power of e"),
+  partial("COT", "cot", "$0 <> 0", "Cotangent"),
   partial("ASIN", "asin", "abs($0) <= 1", "Arc sine"),
   partial("ACOS", "acos", "abs($0) <= 1", "Arc cosine"),
   scalar({

@@ -12,10 +12,11 @@ import {
   primitive,
   scalar,
   textOf,
+  typeOfFirst,
 } from "../entry.ts";
 import { CONCAT, like } from "../operators.ts";
 import { checkGroup, regexOf } from "../regex.ts";
-import { LONGEST } from "../text.ts";
+import { LONGEST, POSITION_FROM } from "../text.ts";
 import { mysqlCast } from "./cast.ts";
 
 const clamped = (place: string): string => `least(greatest(${place}, 0), ${LONGEST})`;
@@ -57,6 +58,8 @@ function padding(names: "LPAD" | "RPAD"): FunctionEntry {
   });
 }
 
+const REVERSED_TEXT = primitive("reverse", VARCHAR, "reverse($0)", { cost: 20 });
+const REVERSED_ARRAY = primitive("reverse", typeOfFirst, "list_reverse($0)", { cost: 20 });
 const HEX = primitive("hex", VARCHAR, "hex($0)", { cost: 20 });
 const MATCHES = primitive("regexp", BOOLEAN, "regexp_matches($*)", { cost: 50, fails: "sometimes" });
 const EXTRACT = primitive("regexp_extract", VARCHAR, "regexp_extract($0, $1, $2::INTEGER)", { cost: 100 });
@@ -76,6 +79,21 @@ export const mysqlText: readonly FunctionEntry[] = [
   toInteger("CHAR_LENGTH, CHARACTER_LENGTH", ["value: text"], "length($0)", "Length in characters."),
   toInteger("ASCII", ["value: text"], "('0x0' || left(hex($0), 2))", "The first byte, or 0."),
   toInteger("INSTR", ["haystack: text", "needle: text"], "strpos($*)", "Where `needle` first stands, from 1; else 0."),
+  scalar({
+    names: "LOCATE",
+    params: ["needle: text", "haystack: text", "from?: integer"],
+    returns: BIGINT,
+    duckdb: ({ args }) => (args.length > 2 ? `((${POSITION_FROM}) * ($2 > 0)::BIGINT)` : "strpos($1, $0)"),
+    cost: 8,
+    doc: "As INSTR, looking from the place `from`; 0 if that is below 1.",
+  }),
+  {
+    names: "REVERSE",
+    params: ["value: value"],
+    doc: "The characters of text, or the elements of an array, from last to first.",
+    bind: (_, value) =>
+      value.type.kind === "array" ? call(REVERSED_ARRAY, value) : call(REVERSED_TEXT, mysqlCast(value, VARCHAR)),
+  },
   toInteger("STRCMP", ["a: text", "b: text"], "($0 > $1)::INTEGER - ($0 < $1)::INTEGER", "-1, 0 or 1."),
   toInteger(
     "FIND_IN_SET",

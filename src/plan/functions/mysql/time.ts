@@ -3,9 +3,9 @@ import { unsupported } from "../../../base/errors.ts";
 import { call, type Expr, instant, integer, nullOf, text } from "../../expr.ts";
 import { fixedMicros, MICROS, type Period, parseZone, periodOfUnit, UTC } from "../../time.ts";
 import { BIGINT, DATE, TIMESTAMP, VARCHAR } from "../../types.ts";
-import { MULTIPLY } from "../arithmetic.ts";
+import { divide, MULTIPLY, SUBTRACT } from "../arithmetic.ts";
 import { convert } from "../cast.ts";
-import { addInterval, floorTime, fromLocal, STRFTIME, toLocal } from "../clock.ts";
+import { addInterval, floorTime, fromLocal, MICROS_BETWEEN, STRFTIME, toLocal } from "../clock.ts";
 import { type CallContext, type FunctionEntry, numberOf, primitive, scalar, textOf } from "../entry.ts";
 import { strptime } from "../time.ts";
 import { mysqlCast, within } from "./cast.ts";
@@ -45,6 +45,15 @@ function formatTime(time: Expr, format: Expr): Expr {
   const written = textOf(format);
   return written ? call(STRFTIME, time, text(engineFormat(written))) : nullOf(VARCHAR);
 }
+
+const EVEN_MONTH = 31n * MICROS.DAY;
+/** A time's microseconds in a calendar whose months are all as long. */
+const IN_EVEN_MONTHS = primitive(
+  "in_even_months",
+  BIGINT,
+  `((year($0) * 12 + month($0)) * ${EVEN_MONTH} + epoch_us($0) - epoch_us(date_trunc('month', $0)))`,
+  { cost: 25 },
+);
 
 const STRPTIME = strptime("microsecond");
 
@@ -136,6 +145,17 @@ export const mysqlTime: readonly FunctionEntry[] = [
     cost: 3,
     doc: "Days from one date to the other, whatever the time of day.",
   }),
+  {
+    names: "TIMESTAMPDIFF",
+    params: ["unit: const text", "from: time", "to: time"],
+    doc: "Whole units elapsed, toward zero. From January 31 to the end of February is less than a month.",
+    bind(_, unit, from, to) {
+      const period = periodOfUnit(textOf(unit) ?? "");
+      if (period.months === 0n) return divide(call(MICROS_BETWEEN, from, to), integer(fixedMicros(period)));
+      const elapsed = call(SUBTRACT, call(IN_EVEN_MONTHS, to), call(IN_EVEN_MONTHS, from));
+      return divide(elapsed, integer(period.months * EVEN_MONTH));
+    },
+  },
   ...["YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND"].flatMap(shifts),
   {
     names: "DATE_FORMAT",
