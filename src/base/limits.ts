@@ -40,8 +40,8 @@ export const limits = {
   globCharacters: 1000,
   /** Of joins, groups, crosses and unions within one another. */
   inputDepth: 32,
-  /** Of one pipeline, whose list of them is in memory. */
-  datums: 1_000_000,
+  /** A pipeline may have one datum, and two matched paths, for each this many bytes of the JavaScript heap. */
+  heapBytesADatum: 4096,
   parallelDatums: 256,
   /** Of a longer log, the end is kept. */
   datumLogBytes: 2 ** 20,

@@ -1,5 +1,6 @@
 // One job: finds the datums that changed, runs those without a result, and commits the paths that they touch.
-import { partition } from "../base/collections.ts";
+import { setImmediate } from "node:timers/promises";
+import { partition, sumOf } from "../base/collections.ts";
 import { MortiseError, present } from "../base/errors.ts";
 import type { Batch } from "../repos/batch.ts";
 import { hashOf } from "../repos/content.ts";
@@ -9,6 +10,7 @@ import type { Repos } from "../repos/repos.ts";
 import type { Change } from "../repos/trees.ts";
 import { Datums, inOrder } from "./datums/datums.ts";
 import { inputOf, type Source } from "./datums/input.ts";
+import { MOST_DATUMS } from "./datums/operators.ts";
 import { Processing } from "./processing.ts";
 import { type Job, noCounts, type Records } from "./records.ts";
 import type { Results } from "./results.ts";
@@ -24,6 +26,8 @@ export interface Workshop {
   /** Each pipeline's datums as of its last job. They live only in memory, and the first job after a start lists them. */
   readonly known: Map<string, { readonly identity: string; readonly datums: Datums }>;
 }
+
+const PATHS_AT_ONCE = 2000;
 
 export type CommitOf = (source: Source) => Commit | undefined;
 
@@ -105,7 +109,25 @@ export class JobRun {
       known.delete(pipeline);
       throw error;
     }
+    // Other pipelines can list their datums again, if all do not fit in memory.
+    if (sumOf(known.values(), (other) => other.datums.size) > MOST_DATUMS)
+      for (const name of known.keys()) if (name !== pipeline) known.delete(name);
     return datums;
+  }
+
+  /** Each path gets the parts that current datums wrote to it, or goes if there are none. */
+  private async changesAt(paths: readonly string[], datums: Datums, batch: Batch): Promise<Change[]> {
+    const changes: Change[] = [];
+    for (let start = 0; start < paths.length; start += PATHS_AT_ONCE) {
+      if (start > 0) await setImmediate();
+      const some = paths.slice(start, start + PATHS_AT_ONCE);
+      const partsAt = this.workshop.results.partsAt(this.job.pipeline, some);
+      for (const path of some) {
+        const parts = partsAt.get(path)?.flatMap(({ key, hash, size }) => (datums.get(key) ? { hash, size } : []));
+        changes.push({ path, content: parts?.length ? await batch.concatenate(parts) : undefined });
+      }
+    }
+    return changes;
   }
 
   private async publish(datums: Datums, batch: Batch, succeed: () => void): Promise<void> {
@@ -115,12 +137,7 @@ export class JobRun {
     const [kept, gone] = partition(made.keys(), (key) => datums.get(key) !== undefined);
     const added = kept.filter((key) => !made.get(key));
     const paths = results.pathsOf(name, [...added, ...gone.filter((key) => made.get(key))]);
-    const partsAt = results.partsAt(name, paths);
-    const changes: Change[] = [];
-    for (const path of paths) {
-      const parts = partsAt.get(path)?.filter(({ key }) => datums.get(key)) ?? [];
-      changes.push({ path, content: parts.length > 0 ? await batch.concatenate(parts) : undefined });
-    }
+    const changes = await this.changesAt(paths, datums, batch);
     await batch.flush();
     this.signal.throwIfAborted();
 

@@ -69,6 +69,17 @@ test("user code cannot change stored files or its code, and sees no data directo
   await expect(call("PUT", ["images", "x"], {}, { directory: dataDir })).rejects.toThrow("is the server's own");
 });
 
+test("an image may bring a virtualenv", async () => {
+  const { put, save, read, call } = await pipelineServer();
+  const [directory, venv] = [scratchDirectory(), join(scratchDirectory(), "venv")];
+  await promisify(execFile)("python3", ["-m", "venv", "--without-pip", venv]);
+  writeFileSync(join(directory, "main.py"), 'import sys; print(sys.prefix, end="", file=open("/pfs/out/prefix", "w"))');
+  await call("PUT", ["images", "py"], {}, { directory, path: join(venv, "bin") });
+  await put("a", { "/x": "" });
+  await save(shellSpec("p", pfs("a"), "python main.py", { transform: { image: "py" } }));
+  expect(await read("p")).toEqual({ "/prefix": venv });
+});
+
 test("a link in the output stands for the datum's own files, or fails the datum", async () => {
   const { put, save, read } = await pipelineServer();
   const outside = scratchDirectory();

@@ -5,7 +5,7 @@ import { type Content, type Entry, hashOf } from "../../repos/content.ts";
 import { emptyTree } from "../../repos/directories.ts";
 import type { Trees } from "../../repos/trees.ts";
 import { fillKey, type Input, type Leaf } from "./input.ts";
-import { Bag, type Item, type Items, Operators } from "./operators.ts";
+import { Bag, checkCount, type Item, type Items, MOST_DATUMS, Operators } from "./operators.ts";
 
 export interface Datum {
   /** Equal keys give equal output: it covers the items, their contents and the salt. */
@@ -24,6 +24,7 @@ export class Datums {
   readonly roots = new Map<Leaf, Content>();
   private readonly bag = new Bag();
   private readonly operators: Operators;
+  private matches = 0;
 
   constructor(
     private readonly trees: Trees,
@@ -62,6 +63,8 @@ export class Datums {
         if (++seen % CHANGES_BETWEEN_PAUSES === 0) await setImmediate().then(() => signal?.throwIfAborted());
         const captures = leaf.glob.match(difference.path);
         if (!captures) continue;
+        this.matches += Number(exists(difference.after)) - Number(exists(difference.before));
+        checkCount(this.matches, 2 * MOST_DATUMS, "matching paths");
         if (exists(difference.before)) push([itemOf(leaf, difference.before, captures)], -1);
         if (exists(difference.after)) push([itemOf(leaf, difference.after, captures)], 1);
       }

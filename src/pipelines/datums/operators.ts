@@ -1,5 +1,6 @@
 // Joins, groups, crosses and unions, kept up to date by differences: a datum that comes or goes below is pushed up,
 // and each operator passes on only what that changes.
+import { getHeapStatistics } from "node:v8";
 import { MortiseError, present } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import type { Entry } from "../../repos/content.ts";
@@ -18,6 +19,17 @@ export type Items = readonly Item[];
 /** `count` copies of a datum come, or if it is negative, go. */
 export type Push = (items: Items, count: number) => void;
 
+export const MOST_DATUMS = Math.floor(getHeapStatistics().heap_size_limit / limits.heapBytesADatum);
+
+export function checkCount(count: number, most: number, what: string): void {
+  if (count <= most) return;
+  const remedy = "Let a glob match directories, or give the server more with NODE_OPTIONS=--max-old-space-size=MB";
+  throw new MortiseError(
+    "CAPACITY_EXCEEDED",
+    `The input has more ${what} than the ${most} that fit in memory. ${remedy}`,
+  );
+}
+
 export class Bag {
   readonly members = new Map<string, { readonly items: Items; count: number }>();
 
@@ -26,10 +38,7 @@ export class Bag {
     member.count += count;
     if (member.count === 0) this.members.delete(key);
     else this.members.set(key, member);
-    if (this.members.size > limits.datums) {
-      const message = `The input gives more than the limit of ${limits.datums} datums; let a glob match directories`;
-      throw new MortiseError("CAPACITY_EXCEEDED", message);
-    }
+    checkCount(this.members.size, MOST_DATUMS, "datums");
   }
 }
 

@@ -1,4 +1,5 @@
 // The folders that user code writes to. Nothing in them is trusted: no link is followed, and modes may be anything.
+import { isUtf8 } from "node:buffer";
 import { chmodSync, lstatSync, readdirSync, readlinkSync, rmdirSync, unlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { invalidInput } from "../../base/errors.ts";
@@ -11,15 +12,18 @@ export const OUTPUT_FOLDER = "/pfs/out";
 
 const SLASH = Buffer.from("/");
 
-/** Names are bytes here, since user code may have made ones that are not UTF-8. */
-export function emptyFolder(folder: string | Buffer, kept: readonly string[] = []): void {
+/**
+ * The entries named in `kept` are left as they are, and the folders at the paths in `reused` are only emptied.
+ * Names are bytes here, since user code may have made ones that are not UTF-8.
+ */
+export function emptyFolder(folder: string | Buffer, kept: readonly string[] = [], reused?: ReadonlySet<string>): void {
   chmodSync(folder, 0o700);
   for (const entry of readdirSync(folder, { withFileTypes: true, encoding: "buffer" })) {
     if (kept.includes(entry.name.toString())) continue;
     const path = Buffer.concat([Buffer.from(folder), SLASH, entry.name]);
     if (entry.isDirectory()) {
-      emptyFolder(path);
-      rmdirSync(path);
+      emptyFolder(path, [], reused);
+      if (!reused?.has(path.toString()) || !isUtf8(path)) rmdirSync(path);
     } else unlinkSync(path);
   }
 }

@@ -1,6 +1,6 @@
 // A worker with its own /pfs and /tmp, which are folders that the server fills and empties from outside.
 import { randomUUID } from "node:crypto";
-import { createWriteStream, mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
+import { createWriteStream, existsSync, mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { log } from "../../base/log.ts";
@@ -50,13 +50,14 @@ export class Sandbox {
 
   /** Leaves nothing of the last command. The inputs are copies, which the next may change or move. */
   async prepare(inputs: InputFiles, blobs: Blobs): Promise<void> {
-    for (const [path, kept] of this.fixtures) emptyFolder(this.folder + path, kept);
-    mkdirSync(this.folder + OUTPUT_FOLDER);
-    let made = "";
+    // Removing a folder and making it again costs more than a small file does.
+    const needed = new Set([this.folder + OUTPUT_FOLDER]);
+    for (const path of inputs.keys())
+      for (let parent = dirname(path); parent !== "/pfs"; parent = dirname(parent)) needed.add(this.folder + parent);
+    for (const [path, kept] of this.fixtures) emptyFolder(this.folder + path, kept, needed);
+    for (const folder of needed) if (!existsSync(folder)) mkdirSync(folder, { recursive: true });
     for (const [path, content] of inputs) {
       const file = this.folder + path;
-      if (dirname(file) !== made) mkdirSync(dirname(file), { recursive: true });
-      made = dirname(file);
       const bytes = content.isEmptied ? Buffer.alloc(0) : blobs.open(content);
       if (Buffer.isBuffer(bytes)) writeFileSync(file, bytes);
       else await pipeline(bytes, createWriteStream(file));
