@@ -14,7 +14,7 @@ import { type InputFiles, Sandbox } from "./runner/sandbox.ts";
 import { type Command, Log } from "./runner/worker.ts";
 import { millisOf } from "./spec.ts";
 
-export interface ProcessingContext {
+interface ProcessingContext {
   readonly job: Job;
   readonly runner: Runner;
   readonly repos: Repos;

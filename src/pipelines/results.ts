@@ -24,7 +24,7 @@ export interface Part extends Content {
   readonly path: string;
 }
 
-export interface LogQuery {
+interface LogQuery {
   readonly pipeline: string;
   readonly job: string;
   /** A cursor: the `number` of the last log that was read. */

@@ -17,7 +17,7 @@ export interface Item {
 
 export type Items = readonly Item[];
 /** `count` copies of a datum come, or if it is negative, go. */
-export type Push = (items: Items, count: number) => void;
+type Push = (items: Items, count: number) => void;
 
 export const MOST_DATUMS = Math.floor(getHeapStatistics().heap_size_limit / limits.heapBytesADatum);
 

@@ -21,7 +21,7 @@ export class Glob {
   /** How many groups it captures. */
   readonly groups: number;
   /** Every match starts with this text. */
-  readonly prefix: string;
+  private readonly prefix: string;
   /** Every match is this directory or lies below it. */
   readonly directory: string;
   /** No match has more names in its path than this. */

@@ -3,7 +3,7 @@ import { invalidInput } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 
 export type Sequence = readonly Part[];
-export type Repeat = "@" | "?" | "*" | "+" | "!";
+type Repeat = "@" | "?" | "*" | "+" | "!";
 
 export type Part =
   | { readonly kind: "literal"; readonly character: string }
