@@ -13,10 +13,25 @@ export function textBytes({ chunk, rowCount }: DuckDBDataChunk): Buffer {
   const lengthAt = (entry: number): number => view.getUint32(entry, true);
   const addressAt = (entry: number): number =>
     view.getUint32(entry + 8, true) + view.getUint32(entry + 12, true) * 2 ** 32;
+
+  /** Long strings that were made one after another usually lie that way, and are then fetched as one. */
+  function runFrom(first: number): Uint8Array {
+    const address = addressAt(first);
+    let length = 0;
+    for (let entry = first; entry < entries.byteLength; entry += ENTRY_BYTES) {
+      if (lengthAt(entry) <= INLINE_BYTES) continue;
+      if (addressAt(entry) !== address + length) break;
+      length += lengthAt(entry);
+    }
+    return duckdb.get_data_from_pointer(entries.buffer as ArrayBuffer, entries.byteOffset + first + 8, length);
+  }
+
   let size = 0;
   for (let entry = 0; entry < entries.byteLength; entry += ENTRY_BYTES) size += lengthAt(entry);
   const bytes = Buffer.allocUnsafe(size + INLINE_BYTES);
   const target = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  let run: Uint8Array = new Uint8Array();
+  let taken = 0;
   for (let entry = 0, filled = 0; entry < entries.byteLength; ) {
     const first = entry;
     let length = lengthAt(first);
@@ -27,14 +42,12 @@ export function textBytes({ chunk, rowCount }: DuckDBDataChunk): Buffer {
         target.setInt32(filled + word, view.getInt32(first + 4 + word, true), true);
       }
     } else {
-      // Strings that were made one after another usually lie that way, and are then fetched as one.
-      const address = addressAt(first);
-      while (entry < entries.byteLength && lengthAt(entry) > INLINE_BYTES && addressAt(entry) === address + length) {
+      if (taken === run.length) [run, taken] = [runFrom(first), 0];
+      for (; taken + length < run.length && lengthAt(entry) > INLINE_BYTES; entry += ENTRY_BYTES) {
         length += lengthAt(entry);
-        entry += ENTRY_BYTES;
       }
-      const pointer = entries.byteOffset + first + 8;
-      bytes.set(duckdb.get_data_from_pointer(entries.buffer as ArrayBuffer, pointer, length), filled);
+      bytes.set(run.subarray(taken, taken + length), filled);
+      taken += length;
     }
     filled += length;
   }
