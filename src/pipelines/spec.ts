@@ -1,4 +1,5 @@
 // Pachyderm's pipeline spec, as protobuf JSON reads it: either spelling of a field, quoted numbers, null or "" for absent.
+import { posix } from "node:path";
 import { z } from "zod";
 import { limits } from "../base/limits.ts";
 import { validated } from "../base/validate.ts";
@@ -89,11 +90,17 @@ function inputAt(depth: number): z.ZodType<InputSpec> {
   );
 }
 
+/** The server fills and empties those two folders from outside, which a mount in them would get in the way of. */
+const mountPath = text
+  .regex(/^\/[^/]/, "must be an absolute path")
+  .transform((path) => posix.resolve(path))
+  .refine((path) => !/^\/(pfs|dev\/shm)(\/|$)/.test(path), "may not lie in /pfs or /dev/shm");
+
 const secret = message({
   name: text,
   key: text.optional(),
   env_var: variable.optional(),
-  mount_path: text.regex(/^\/[^/]/, "must be an absolute path").optional(),
+  mount_path: mountPath.optional(),
 }).refine(({ key, env_var, mount_path }) => (env_var ? key : mount_path), "needs env_var and key, or mount_path");
 
 const transform = message({

@@ -112,6 +112,30 @@ test("a datum's processes end before its output is stored", async () => {
   expect(await read("p")).toEqual({ "/processes": "2\n2\n2\n" });
 });
 
+test("stdin reaches the command byte for byte", async () => {
+  const { put, save, read } = await pipelineServer();
+  await put("a", { "/x": "" });
+  const stdin = [..."0123456789abcdef"].map((first) => `${first}é あ $a \\ '`);
+  await save(shellSpec("p", pfs("a"), "", { transform: { cmd: ["sh", "-c", "cat > /pfs/out/text"], stdin } }));
+  expect(await read("p")).toEqual({ "/text": `${stdin.join("\n")}\n` });
+});
+
+test("folders that nest deeper than a path may be long are cleared away", async () => {
+  const { put, save, read } = await pipelineServer();
+  await put("a", { "/1": "", "/2": "" });
+  const script = `ls -A /dev/shm | wc -l > /pfs/out/left
+    cd /dev/shm; name=$(printf %0200d 0); for _ in $(seq 30); do mkdir $name; cd -P $name; done`;
+  await save(shellSpec("p", pfs("a"), script, { ...oneWorker, transform: { cmd: ["bash", "-e"] } }));
+  expect(await read("p")).toEqual({ "/left": "0\n0\n" });
+});
+
+test.each(["/pfs/a/keys", "/keys/../pfs", "/dev/shm/a/keys"])("a secret cannot be mounted at %s", async (path) => {
+  const { put, save } = await pipelineServer();
+  await put("a", { "/x": "" });
+  const transform = { secrets: [{ name: "db", mount_path: path }] };
+  await expect(save(shellSpec("p", pfs("a"), "", { transform }))).rejects.toThrow("mount_path: may not lie in");
+});
+
 /** A server of a user who is not root. Root gives way only once the code is loaded, which nobody else may be able to read. */
 const unprivilegedServer = `
   const { startServer } = await import("./dist/server/server.js");

@@ -1,6 +1,7 @@
 // The folders that user code writes to. Nothing in them is trusted: no link is followed, and modes may be anything.
 import { isUtf8 } from "node:buffer";
-import { chmodSync, lstatSync, readdirSync, readlinkSync, rmdirSync, unlinkSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { chmodSync, lstatSync, readdirSync, readlinkSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { invalidInput } from "../../base/errors.ts";
 import type { Batch } from "../../repos/batch.ts";
@@ -11,20 +12,37 @@ import { isWithin } from "./launch.ts";
 export const OUTPUT_FOLDER = "/pfs/out";
 
 const SLASH = Buffer.from("/");
+/** Folders can nest deeper than a path may be long, so one this far down is moved to the top to be removed. */
+const DEEPEST_BYTES = 400;
 
 /**
  * The entries named in `kept` are left as they are, and the folders at the paths in `reused` are only emptied.
  * Names are bytes here, since user code may have made ones that are not UTF-8.
  */
-export function emptyFolder(folder: string | Buffer, kept: readonly string[] = [], reused?: ReadonlySet<string>): void {
-  chmodSync(folder, 0o700);
-  for (const entry of readdirSync(folder, { withFileTypes: true, encoding: "buffer" })) {
-    if (kept.includes(entry.name.toString())) continue;
-    const path = Buffer.concat([Buffer.from(folder), SLASH, entry.name]);
-    if (entry.isDirectory()) {
-      emptyFolder(path, [], reused);
-      if (!reused?.has(path.toString()) || !isUtf8(path)) rmdirSync(path);
-    } else unlinkSync(path);
+export function emptyFolder(top: string, kept: readonly string[] = [], reused?: ReadonlySet<string>): void {
+  const longest = Buffer.byteLength(top) + DEEPEST_BYTES;
+  const lifted: string[] = [];
+  function empty(folder: Buffer, spared: readonly string[] = []): void {
+    chmodSync(folder, 0o700);
+    for (const entry of readdirSync(folder, { withFileTypes: true, encoding: "buffer" })) {
+      if (spared.includes(entry.name.toString())) continue;
+      const path = Buffer.concat([folder, SLASH, entry.name]);
+      if (!entry.isDirectory()) unlinkSync(path);
+      else if (path.length > longest) {
+        const place = `${top}/${randomUUID()}`;
+        chmodSync(path, 0o700);
+        renameSync(path, place);
+        lifted.push(place);
+      } else {
+        empty(path);
+        if (!reused?.has(path.toString()) || !isUtf8(path)) rmdirSync(path);
+      }
+    }
+  }
+  empty(Buffer.from(top), kept);
+  for (const folder of lifted) {
+    empty(Buffer.from(folder));
+    rmdirSync(folder);
   }
 }
 

@@ -124,7 +124,9 @@ export class Worker {
       `export ${exports.join(" ")}`,
       ["exec", ...(oddlyNamed.length > 0 ? ["/usr/bin/env", "--", ...oddlyNamed] : []), ...argv.map(quoted)].join(" "),
     ];
-    const input = stdin.length > 0 ? `<<'${this.marker}'\n${stdin.join("\n")}\n${this.marker}` : "</dev/null";
+    // dash drops a byte of non-ASCII text from a line that starts as the delimiter does, so this starts as no text does.
+    const end = `\x1f${this.marker}`;
+    const input = stdin.length > 0 ? `<<'${end}'\n${stdin.join("\n")}\n${end}` : "</dev/null";
     return this.send(`(${steps.join(" && ")}) ${input}\n`, log);
   }
 
