@@ -99,7 +99,8 @@ export function optimize(bound: Plan, { optimize: mode, skew }: Steering): Optim
   plan = applyOnce(plan, [orderJoins], run);
   plan = settle(plan, shrinking, run);
   plan = shareAggregates(plan, run);
-  plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals, splitSkewedJoins(skew)], run);
+  plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);
+  plan = applyOnce(plan, [splitSkewedJoins(skew)], run);
   plan = useCodes(plan, run);
   plan = settle(plan, [pruneColumns, groupOnDays, hashSparseKeys], run);
   return { plan, rules: [...rules] };
