@@ -9,7 +9,7 @@ import { QueryMaker } from "./queries.ts";
 import { openWorld, type World } from "./world.ts";
 
 const isLong = process.env.FUZZ_QUERIES !== undefined;
-const queries = Number(process.env.FUZZ_QUERIES ?? 350);
+const queries = Number(process.env.FUZZ_QUERIES ?? 490);
 const firstSeed = Number(process.env.FUZZ_SEED ?? 0);
 /** A seed makes one database, and the queries for it. */
 const QUERIES_A_SEED = 200;

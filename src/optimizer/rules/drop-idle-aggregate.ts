@@ -4,6 +4,7 @@ import { WIDEN } from "../../plan/functions/cast.ts";
 import { and, isNotNull, when } from "../../plan/functions/logic.ts";
 import { isUniqueOn } from "../../plan/keys.ts";
 import { type AggregateCall, type Plan, project } from "../../plan/plan.ts";
+import { subqueriesOf } from "../../plan/traverse.ts";
 import { sameType } from "../../plan/types.ts";
 import type { Rule } from "../rule.ts";
 
@@ -20,6 +21,8 @@ export const dropIdleAggregate: Rule = {
       )
     )
       return plan;
+    // DuckDB 2.0 gets some subqueries wrong inside the CASE that a call becomes.
+    if (subqueriesOf(plan).length > 0) return plan;
     return project(plan.input, [
       ...plan.keys,
       ...plan.calls.map((call) => ({ column: call.column, expr: ofOneRow(call) })),
