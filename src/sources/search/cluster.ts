@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
+import { unescape as unescaped } from "node:querystring";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LosslessNumber, parse as parseLossless } from "lossless-json";
@@ -43,8 +44,7 @@ export class Cluster {
     readonly config: ClusterConfig,
   ) {
     this.url = new URL(config.url);
-    const { username = decodeURIComponent(this.url.username), password = decodeURIComponent(this.url.password) } =
-      config;
+    const { username = unescaped(this.url.username), password = unescaped(this.url.password) } = config;
     if (config.apiKey) this.headers.authorization = `ApiKey ${config.apiKey}`;
     else if (username)
       this.headers.authorization = `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;

@@ -26,7 +26,11 @@ export function searchConfig(path: z.ZodType<string, string>): z.ZodType<SearchC
       url: httpUrl,
       username: z.string().optional(),
       password: z.string().optional(),
-      apiKey: z.string().optional(),
+      apiKey: z
+        .string()
+        .trim()
+        .regex(/^[!-~]+$/, "expected the key as the cluster encoded it, on one line")
+        .optional(),
       caFile: path.optional(),
       arrays: z.record(z.string(), z.array(z.string())).optional(),
     })

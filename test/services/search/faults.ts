@@ -109,7 +109,7 @@ export function faultTests(url: () => string) {
     const request =
       "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split(" ");
     execFileSync("openssl", [...request, "-keyout", key, "-out", cert], { stdio: "ignore" });
-    const logins = [`Basic ${btoa("ann:s3cr@t")}`, "ApiKey s3cr3t"];
+    const logins = [`Basic ${btoa("ann:s3cr@t")}`, `Basic ${btoa("bo:s3cr%t")}`, "ApiKey s3cr3t"];
     const guard: Spoiler = ({ request, reply }) =>
       !logins.includes(`${request.headers.authorization}`) && reply.writeHead(401).end();
     const { address } = await proxy(guard, { key: readFileSync(key), cert: readFileSync(cert) });
@@ -117,6 +117,8 @@ export function faultTests(url: () => string) {
     const search = {
       basic: { ...at, username: "ann", password: "s3cr@t" },
       inline: { ...at, url: `https://ann:s3cr%40t@${address}` },
+      percent: { ...at, url: `https://bo:s3cr%t@${address}` },
+      block: { ...at, apiKey: "s3cr3t\n" },
       keyed: { ...at, apiKey: "s3cr3t" },
       wrong: { ...at, url: `https://ann:s3cr@${address}` },
       untrusted: { url: at.url, apiKey: "s3cr3t" },
@@ -125,7 +127,8 @@ export function faultTests(url: () => string) {
     const client = searchClient(await testServer({ config }));
     const count = (cluster: string, path = "") =>
       client.text(`SELECT COUNT(*) AS n FROM ${cluster}.traps_two`, path).catch(String);
-    for (const cluster of ["basic", "inline", "keyed"]) expect(await count(cluster)).toContain('{"n":900}');
+    for (const cluster of ["basic", "inline", "percent", "block", "keyed"])
+      expect(await count(cluster)).toContain('{"n":900}');
     const shown = [await count("wrong"), await count("untrusted"), await count("inline", "/explain")];
     expect(shown).toEqual(["refused the login", "caFile", "traps_two"].map((part) => expect.stringContaining(part)));
     expect(shown.join()).not.toContain("s3cr");
