@@ -126,7 +126,8 @@ class Page {
       const read = readers[field.kind];
       if (values.length === 0) return null;
       if (field.kind === "text" && values.some((value) => typeof value !== "string")) this.hasNumberAsText = true;
-      if (values.length === 1 && !field.isArray) return read(values[0]);
+      const isSingle = values.length === 1 || (field.proof?.mayRepeat && values.every((value) => value === values[0]));
+      if (isSingle && !field.isArray) return read(values[0]);
       if (field.kind === "json") return read(values);
       if (!field.isArray) this.arrays.add(field);
       const cells = values.map(read).filter((cell) => cell !== null);

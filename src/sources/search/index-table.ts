@@ -27,8 +27,10 @@ export interface Proof extends Terms {
   readonly present: number;
   /** No document has a value without one in `field`. */
   readonly isComplete: boolean;
-  /** Each document's doc value is its one value, as `_source` gives it. */
+  /** Each document's doc value is its one value, as `_source` gives it, but for `mayRepeat`. */
   readonly isExact: boolean;
+  /** A value may stand for an array that only repeats it, as a doc value does. */
+  readonly mayRepeat: boolean;
   /** Of an integer or a time: no value is further from zero. */
   readonly magnitude?: number;
 }
@@ -117,7 +119,8 @@ export async function surveyed(snapshot: IndexSnapshot, words: ReadonlySet<strin
     const isSingle = !isArray && terms.hasDocValues && (terms.longest === undefined || isDeclared);
     const magnitude = Math.max(Math.abs(Number(values?.min ?? 0)), Math.abs(Number(values?.max ?? 0)));
     const isExact = isComplete && isSingle && kind !== "double";
-    return { ...field, isArray, proof: { ...terms, present: count, isComplete, isExact, magnitude } };
+    const mayRepeat = kind === "text" && field.from === "source" && !isDeclared;
+    return { ...field, isArray, proof: { ...terms, present: count, isComplete, isExact, mayRepeat, magnitude } };
   });
 
   return {

@@ -45,6 +45,7 @@ export class Pushdown {
 
   constructor(
     private readonly selections: ReadonlyMap<Relation, Selection>,
+    private readonly whole: ReadonlySet<Expr>,
     private readonly hints: SearchHints,
     /** Gives the scan of a new stage, which runs after those made before it. */
     private readonly stage: (need: Need, columns: readonly Column[], estimatedRows: number) => Scan,
@@ -102,7 +103,10 @@ export class Pushdown {
 
   private fieldAt(scan: Scan, expr: Expr): Field | undefined {
     const index = scan.columns.find(({ column }) => column === expr)?.index;
-    return index === undefined ? undefined : this.selections.get(scan.relation)?.table.fields[index];
+    const field = index === undefined ? undefined : this.selections.get(scan.relation)?.table.fields[index];
+    // Where a repeat would show, only `_source` will do, and it is read as it stands.
+    if (!field?.proof?.mayRepeat || !this.whole.has(expr)) return field;
+    return { ...field, proof: { ...field.proof, isExact: false, mayRepeat: false } };
   }
 
   private read(scan: Scan, { order: keys = [], limit, ...demand }: Demand): Plan {

@@ -21,6 +21,7 @@ import type { SearchConfig } from "./config.ts";
 import { surveyed } from "./index-table.ts";
 import { Pushdown } from "./pushdown.ts";
 import { indexRelation, select } from "./relation.ts";
+import { ignoringRepeats, neededWhole } from "./repeats.ts";
 import { IndexSnapshot } from "./snapshot.ts";
 import { stageFor } from "./strategy.ts";
 
@@ -101,13 +102,13 @@ class OpenIndexes implements OpenSource {
     const { script, warn } = this.needs;
     const hints = script.searchHints ?? {};
     const planned: (() => Promise<Stage>)[] = [];
-    const pushdown = new Pushdown(selections, hints, (need, columns, rows) => {
+    const pushdown = new Pushdown(selections, neededWhole(pruned), hints, (need, columns, rows) => {
       const label = `Stage ${planned.length + 1}`;
       const file = new StageFile(join(path, `${++this.files}.json`));
       planned.push(() => stageFor(need, label, file, { hints, warn }));
       return file.scan(`${need.selection.table.snapshot.name} (${label.toLowerCase()})`, columns, rows);
     });
-    const plan = await pushdown.apply(pruned);
+    const plan = await pushdown.apply(ignoringRepeats(pruned));
     const stages: Stage[] = [];
     for (const stage of planned) stages.push(await stage());
     return { plan, stages };

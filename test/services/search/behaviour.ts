@@ -110,6 +110,50 @@ export function behaviourTests(url: () => string) {
     expect(await sql("SELECT COUNT(*) FROM search.rare WHERE k = 'b'")).toEqual([[1]]);
   });
 
+  test("a keyword that only repeats one value keeps its elements, and is one key by every strategy", async () => {
+    const documents = [
+      ...Array.from({ length: 2400 }, (_, place) => ({ k: place % 2 ? "a" : "b", n: place % 2 })),
+      { k: ["a", "a"], n: 2 },
+      { k: ["c", "c"], n: 2 },
+    ];
+    const body = mapped({ k: { type: "keyword" }, n: { type: "long" } });
+    // What reading has shown is remembered, so a query that must find the arrays needs a new index.
+    const { sources, strategies, sql } = await withIndex("twice", body, documents);
+    const renew = () => createIndex(url(), "twice", body, documents);
+    const values = async (query: string) => (await sources(query)).map(({ k }) => k).sort();
+
+    const sets = {
+      "SELECT {} k FROM twice WHERE n > 0 MINUS SELECT k FROM twice WHERE n < 2": ["c"],
+      "SELECT {} k FROM twice WHERE n > 0 INTERSECT SELECT k FROM twice WHERE n <> 1": ["a", "c"],
+      "SELECT {} k FROM twice WHERE n > 0 UNION SELECT k FROM twice WHERE n < 2": ["a", "b", "c"],
+      "SELECT {} DISTINCT k FROM twice": ["a", "b", "c"],
+    };
+    for (const query of Object.keys(sets)) {
+      expect(new Set(await strategies(query.replace("{}", ""))), query).toEqual(new Set(["composite aggregation"]));
+    }
+    for (const hint of ["", "/*! MINUS_SCROLL_FETCH_AND_RESULT_LIMITS(9999,9999,900) */"]) {
+      for (const [query, rows] of Object.entries(sets)) expect(await values(query.replace("{}", hint))).toEqual(rows);
+    }
+    const except = "SELECT k FROM search.twice WHERE n > 0 EXCEPT SELECT k FROM search.twice WHERE n < 2";
+    expect(await sql(except, { optimize: false })).toEqual([["c"]]);
+
+    await sources("SELECT k FROM twice");
+    for (const [query, rows] of Object.entries(sets)) {
+      expect(await values(query.replace("{}", "")), query).toEqual(rows.map((value) => [value]));
+    }
+    expect(await sql(except, { optimize: false })).toHaveLength(1);
+
+    for (const query of ["SELECT k FROM twice", "SELECT k FROM twice WHERE k = 'a'"]) {
+      await renew();
+      expect(await values(query), query).toContainEqual(["a", "a"]);
+    }
+    await renew();
+    expect(await sources("SELECT k, COUNT(*) AS n FROM twice GROUP BY k")).toContainEqual({ k: "c", n: 2 });
+    await renew();
+    await sql("INSERT INTO copy SELECT k FROM search.twice PARTITIONED BY ALL");
+    expect(await sql("SELECT SUM(MV_LENGTH(k)) FROM copy")).toEqual([[2404]]);
+  });
+
   test("declaring an index's arrays makes them arrays, and lets its other text be read from doc values", async () => {
     const config = join(scratchDirectory(), "mortise.yaml");
     writeFileSync(config, `search:\n  logs:\n    url: ${url()}\n    arrays: {declared: [n]}`);

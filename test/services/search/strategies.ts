@@ -102,6 +102,8 @@ const FIXED = [
   "SELECT word, flag, COUNT(*), COUNT(code), SUM(n), MIN(small), MAX(day) FROM <traps_one> WHERE side = 'many' GROUP BY word, flag",
   "SELECT COUNT(*), SUM(n), MIN(day) FROM <traps_one> WHERE n > 700",
   "SELECT word, n FROM <traps_one> ORDER BY word DESC, n LIMIT 290",
+  "SELECT small, n FROM <traps_one> ORDER BY small DESC, n LIMIT 290",
+  "SELECT flag, COUNT(*), SUM(n), MAX(day) FROM <traps_one> GROUP BY flag",
   "SELECT n, day FROM <traps_*> WHERE side = 'many'",
   "SELECT {} code, flag FROM <traps_one> WHERE side = 'some' MINUS SELECT code, flag FROM <traps_one> WHERE side = 'many'",
   "SELECT {} guessed FROM <traps_one> WHERE side = 'some' MINUS SELECT guessed FROM <traps_one> WHERE side = 'many'",
