@@ -38,6 +38,15 @@ test("the data directory is refused even inside the import directory", async () 
   expect(await sql(query({ type: "local", baseDir: ".", filter: "*" }))).toEqual([[2]]);
 });
 
+test("the config file is refused even inside the import directory", async () => {
+  const importDir = scratchDirectory();
+  writeFileSync(join(importDir, "mortise.json"), "{}");
+  writeFileSync(join(importDir, "b.json"), '{"n":2}');
+  const { sql } = await testServer({ importDir, config: join(importDir, "mortise.json") });
+  await expect(sql(local("mortise.json"))).rejects.toThrow("its config or token");
+  expect(await sql(query({ type: "local", baseDir: ".", filter: "*.json" }))).toEqual([[2]]);
+});
+
 test("a password goes to the named server only, and into no message", async () => {
   const { sql } = await serverWithFiles();
   const other = await webServer((request, reply) => reply.end(`{"n":${request.headers.authorization ? 0 : 1}}`));

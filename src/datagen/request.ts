@@ -1,5 +1,4 @@
 // The body of POST /start.
-import { devNull } from "node:os";
 import { resolve } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
@@ -71,10 +70,7 @@ function builtInConfig(name: string): Config {
 
 async function replaySource(importDir: string, file: string): Promise<string> {
   // The rules are those of EXTERN, except that the generator has no data directory to keep out.
-  const [found] = await localFiles(
-    { type: "local", files: [file] },
-    { importDir: resolve(importDir), dataDir: devNull },
-  );
+  const [found] = await localFiles({ type: "local", files: [file] }, { importDir: resolve(importDir), hidden: [] });
   return present(found).path;
 }
 

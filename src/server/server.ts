@@ -81,7 +81,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     sysSchema(storage, tasks),
     informationSchema,
   ];
-  const openExtern = externOpener(storage, { importDir: resolve(options.importDir), dataDir: directory });
+  const openExtern = externOpener(storage, { importDir: resolve(options.importDir), hidden });
   const openRepoFiles = repoFilesOpener(repos, storage);
   const openInput: OpenInput = (call, signal) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, signal);
   const taken = [...schemas.map(({ name }) => name), ...storage.databases()];

@@ -8,7 +8,8 @@ import type { SourceSpec } from "./spec.ts";
 export interface LocalAccess {
   /** Absolute. Relative names start here. */
   readonly importDir: string;
-  readonly dataDir: string;
+  /** The server's own files and folders: its data, its token and its config. */
+  readonly hidden: readonly string[];
 }
 
 export async function localFiles(source: SourceSpec & { type: "local" }, given: LocalAccess): Promise<InputFile[]> {
@@ -33,14 +34,14 @@ class ImportDirectory {
   private constructor(
     private readonly written: string,
     private readonly root: string,
-    private readonly dataDir: string,
+    private readonly hidden: readonly string[],
   ) {}
 
-  static async open({ importDir, dataDir }: LocalAccess): Promise<ImportDirectory> {
+  static async open({ importDir, hidden }: LocalAccess): Promise<ImportDirectory> {
     const root = await realpath(importDir).catch(() => {
       throw invalidInput(`The import directory ${importDir} does not exist`);
     });
-    return new ImportDirectory(importDir, root, await realpath(dataDir));
+    return new ImportDirectory(importDir, root, await Promise.all(hidden.map((path) => realpath(path).catch(() => path))));
   }
 
   /** The real path of a file or folder that may be read. */
@@ -66,7 +67,7 @@ class ImportDirectory {
     if (!(await stat(path)).isDirectory()) throw invalidInput(`${folder} is not a folder`);
     const found: string[][] = [];
     for (const entry of await readdir(path, { withFileTypes: true })) {
-      if (entry.name.startsWith(".") || join(path, entry.name) === this.dataDir) continue;
+      if (entry.name.startsWith(".") || this.hidden.includes(join(path, entry.name))) continue;
       const name = join(folder, entry.name);
       if (entry.isDirectory()) found.push(await this.find(name, pattern));
       else if (pattern(entry.name)) found.push([name]);
@@ -78,7 +79,9 @@ class ImportDirectory {
     const refuse = (why: string): MortiseError => new MortiseError("FORBIDDEN", `${name} may not be read: ${why}`);
     const steps = stepsTo(path, this.root);
     if (!steps) throw refuse(`it is outside the import directory ${this.written}. Use --import-dir, or mortise load`);
-    if (stepsTo(path, this.dataDir)) throw refuse("it is in the server's data directory");
+    if (this.hidden.some((own) => stepsTo(path, own))) {
+      throw refuse("it is in the server's data directory, or is its config or token");
+    }
     if (steps.some((step) => step.startsWith("."))) throw refuse("its name, or its folder's, starts with a dot");
   }
 }
