@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ClickHouse, type Contender, DuckDb, Mortise } from "./contenders.ts";
-import { expectSameRows, geometricMean, note, printHeading, printRow, race, times } from "./measure.ts";
+import { expectSameRows, geometricMean, millisOf, note, printHeading, printRow, race, times } from "./measure.ts";
 
 export type System = "mortise" | "duckdb" | "clickhouse";
 
@@ -200,7 +200,7 @@ async function raceQueries(
   }));
 }
 
-/** Warms each system up and compares its answer with Mortise's. ClickHouse sits out what it refuses or gets wrong. */
+/** Warms each system up and compares its answer with Mortise's. ClickHouse sits out what it refuses, gets wrong or is far behind on. */
 async function agreeing(query: Query, systems: ReadonlyMap<System, Contender>): Promise<Map<System, Contender>> {
   const able = new Map(systems);
   const answerOf = async (system: System): Promise<ReturnType<Awaited<ReturnType<Contender["run"]>>>> => {
@@ -209,12 +209,16 @@ async function agreeing(query: Query, systems: ReadonlyMap<System, Contender>): 
     return (query.check ? await contender.run(query.check(system)) : timed)();
   };
   const ours = await answerOf("mortise");
-  expectSameRows(query.name, ours, await answerOf("duckdb"));
+  const duckdbMs = await millisOf(async () => expectSameRows(query.name, ours, await answerOf("duckdb")));
+  const clickhouse = systems.get("clickhouse");
+  if (!clickhouse) return able;
   try {
-    if (systems.has("clickhouse")) expectSameRows(query.name, ours, await answerOf("clickhouse"));
+    await clickhouse.run(`SET max_execution_time = ${Math.ceil(2 + (10 * duckdbMs) / 1000)}`);
+    expectSameRows(query.name, ours, await answerOf("clickhouse"));
   } catch (error) {
     note(`ClickHouse sits out: ${(error as Error).message.slice(0, 200)}`);
     able.delete("clickhouse");
   }
+  await clickhouse.run("SET max_execution_time = 0");
   return able;
 }
