@@ -41,7 +41,11 @@ class ImportDirectory {
     const root = await realpath(importDir).catch(() => {
       throw invalidInput(`The import directory ${importDir} does not exist`);
     });
-    return new ImportDirectory(importDir, root, await Promise.all(hidden.map((path) => realpath(path).catch(() => path))));
+    return new ImportDirectory(
+      importDir,
+      root,
+      await Promise.all(hidden.map((path) => realpath(path).catch(() => path))),
+    );
   }
 
   /** The real path of a file or folder that may be read. */
