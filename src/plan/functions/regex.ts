@@ -1,6 +1,6 @@
 // Java's regular expressions in the notation of RE2, which the engine uses. It matches in linear time, and so lacks some forms.
 import { invalidInput, unsupported } from "../../base/errors.ts";
-import { call, type Expr, integer, nullOf, text } from "../expr.ts";
+import { call, type Expr, integer, nullOf, type Primitive, text } from "../expr.ts";
 import { BOOLEAN, VARCHAR } from "../types.ts";
 import { type FunctionEntry, numberOf, primitive, textOf } from "./entry.ts";
 
@@ -43,8 +43,14 @@ export function regexOf(constant: Expr): { pattern: Expr; groups: number } {
   return { pattern: text(pattern), groups };
 }
 
-export function checkGroup(group: number, groups: number): void {
+function checkGroup(group: number, groups: number): void {
   if (group < 0 || group > groups) throw invalidInput(`The regular expression has no group ${group}`);
+}
+
+export function extractGroup(extract: Primitive, value: Expr, regex: Expr, group: Expr): Expr {
+  const { pattern, groups } = regexOf(regex);
+  checkGroup(numberOf(group) ?? 0, groups);
+  return call(extract, value, pattern, group);
 }
 
 /** Java writes a group as `$1` and escapes with a backslash; the engine writes a group as `\1`. */
@@ -73,11 +79,7 @@ export const regexFunctions: readonly FunctionEntry[] = [
     names: "REGEXP_EXTRACT",
     params: ["value: text", "pattern: const text", "group?: const integer"],
     doc: "The first match, or one of its groups. NULL without a match.",
-    bind(_, value, regex, group = integer(0)) {
-      const { pattern, groups } = regexOf(regex);
-      checkGroup(numberOf(group) ?? 0, groups);
-      return call(EXTRACT, value, pattern, group);
-    },
+    bind: (_, value, regex, group = integer(0)) => extractGroup(EXTRACT, value, regex, group),
   },
   {
     names: "REGEXP_REPLACE",

@@ -61,18 +61,20 @@ function trimming(names: string, duckdb: string, where: string): FunctionEntry {
   });
 }
 
-function padding(names: "LPAD" | "RPAD"): FunctionEntry {
+/** A length below `shortest` gives NULL. */
+export function padding(names: "LPAD" | "RPAD", shortest: 0 | 1): FunctionEntry {
+  const tooShort = shortest === 0 ? "that is negative" : "`length` is below 1";
   return scalar({
     names,
     params: ["value: text", "length: integer", "fill?: text"],
     returns: VARCHAR,
     duckdb({ args }) {
       const fill = args.length > 2 ? "$2" : "' '";
-      return `CASE WHEN $1 > 0 THEN if(${fill} = '', left($0, $1), ${names}($0, $1::INTEGER, ${fill})) END`;
+      return `CASE WHEN $1 >= ${shortest} THEN if(${fill} = '', left($0, $1), ${names}($0, $1::INTEGER, ${fill})) END`;
     },
     fails: "sometimes",
     cost: 15,
-    doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it. NULL if \`length\` is below 1.`,
+    doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it. NULL if ${tooShort}.`,
   });
 }
 
@@ -123,8 +125,8 @@ export const textFunctions: readonly FunctionEntry[] = [
   trimming("BTRIM", "trim", "both ends. Also written `TRIM([BOTH | LEADING | TRAILING] characters FROM value)`"),
   trimming("LTRIM", "ltrim", "the start"),
   trimming("RTRIM", "rtrim", "the end"),
-  padding("LPAD"),
-  padding("RPAD"),
+  padding("LPAD", 1),
+  padding("RPAD", 1),
   scalar({
     names: "REPEAT",
     params: ["value: text", "times: integer"],

@@ -6,7 +6,6 @@ import { convert } from "../cast.ts";
 import {
   type CallContext,
   type FunctionEntry,
-  numberOf,
   oneLine,
   type Parameter,
   primitive,
@@ -15,8 +14,8 @@ import {
   typeOfFirst,
 } from "../entry.ts";
 import { CONCAT, like } from "../operators.ts";
-import { checkGroup, regexOf } from "../regex.ts";
-import { LONGEST, POSITION_FROM } from "../text.ts";
+import { extractGroup, regexOf } from "../regex.ts";
+import { LONGEST, POSITION_FROM, padding } from "../text.ts";
 import { mysqlCast } from "./cast.ts";
 
 const clamped = (place: string): string => `least(greatest(${place}, 0), ${LONGEST})`;
@@ -40,21 +39,6 @@ function affix(names: string, duckdb: string): FunctionEntry {
     duckdb: `${duckdb}($*)`,
     cost: 5,
     doc,
-  });
-}
-
-function padding(names: "LPAD" | "RPAD"): FunctionEntry {
-  return scalar({
-    names,
-    params: ["value: text", "length: integer", "fill?: text"],
-    returns: VARCHAR,
-    duckdb({ args }) {
-      const fill = args.length > 2 ? "$2" : "' '";
-      return `CASE WHEN $1 >= 0 THEN if(${fill} = '', left($0, $1), ${names}($0, $1::INTEGER, ${fill})) END`;
-    },
-    fails: "sometimes",
-    cost: 15,
-    doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it. NULL if that is negative.`,
   });
 }
 
@@ -173,8 +157,8 @@ export const mysqlText: readonly FunctionEntry[] = [
     cost: 15,
     doc: "So many spaces.",
   }),
-  padding("LPAD"),
-  padding("RPAD"),
+  padding("LPAD", 0),
+  padding("RPAD", 0),
   toText("TO_BASE64", ["value: text"], "to_base64(encode($0))", "Its UTF-8 bytes in Base64."),
   {
     names: "HEX",
@@ -204,11 +188,7 @@ export const mysqlText: readonly FunctionEntry[] = [
     names: "REGEXP_EXTRACT",
     params: ["value: text", "pattern: const text", "group: const integer"],
     doc: "A group of the first match. Empty without one.",
-    bind(_, value, regex, group) {
-      const { pattern, groups } = regexOf(regex);
-      checkGroup(numberOf(group) ?? 0, groups);
-      return call(EXTRACT, value, pattern, group);
-    },
+    bind: (_, value, regex, group) => extractGroup(EXTRACT, value, regex, group),
   },
   {
     names: "REGEXP_REPLACE",
