@@ -28,6 +28,7 @@ import { exprsAbove, type Place, replaced } from "./spine.ts";
 
 /** A sum of counts is a count, and so fits a BIGINT. */
 const AS_COUNT = primitive("as_count", BIGINT, "CAST(COALESCE($0, 0) AS BIGINT)", {
+  spark: "CAST(COALESCE($0, 0) AS BIGINT)",
   seesNulls: true,
   bounds: { min: 0, max: 2 ** 53 },
 });

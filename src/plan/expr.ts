@@ -47,6 +47,8 @@ export interface Primitive {
   readonly returns: SqlType | ((...args: Expr[]) => SqlType);
   /** A template: `$0` is the first argument, `$*` all of them, and `$T` the result type. */
   readonly duckdb: string | ((call: Call) => string);
+  /** The same for Spark. Without one, the call cannot run there. */
+  readonly spark?: string | ((call: Call) => string | undefined);
   /** A NULL argument need not make the result NULL. */
   readonly seesNulls?: boolean;
   /** It can raise an error: for some arguments, or only when the result does not fit its type. */

@@ -21,6 +21,13 @@ export interface Aggregator {
   readonly returns: SqlType | ((...args: Expr[]) => SqlType);
   /** The name of DuckDB's function. */
   readonly duckdb: string;
+  /**
+   * Spark's call, with `?` for the value that it gathers and skips if NULL. Without one, it cannot run there.
+   * `apply` completes such a call with DISTINCT, FILTER and OVER. The ORDER BY keys are numbered after the arguments.
+   */
+  readonly spark?:
+    | string
+    | ((call: AggregateCall, apply: (shape: string, value?: string) => string) => string | undefined);
   /** How results over parts of a group combine into the result for the whole. */
   readonly merge?: "sum" | "itself";
   /** It gives its first argument from the row whose second is this aggregate of them all. */

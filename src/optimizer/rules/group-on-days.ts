@@ -10,6 +10,7 @@ import { withKeyReplaced } from "../replace-key.ts";
 import type { Rule } from "../rule.ts";
 
 const DAY_NUMBER = primitive("day_number", BIGINT, "(CAST($0 AS DATE) - DATE '1970-01-01')", {
+  spark: "bigint(unix_date(date($0)))",
   monotonic: (micros) => Math.floor(micros / Number(MICROS.DAY)),
 });
 

@@ -6,7 +6,7 @@ import { withKeyReplaced } from "../replace-key.ts";
 import type { Rule } from "../rule.ts";
 
 /** The same integer, of which the engine no longer knows the range. */
-const UNBOUNDED = primitive("unbounded", typeOfFirst, "xor($0, 0::$T)");
+const UNBOUNDED = primitive("unbounded", typeOfFirst, "xor($0, 0::$T)", { spark: "$0" });
 
 /** Given keys of a known range the engine sets up a slot for each, which is a loss when few rows come to fill them. */
 export const hashSparseKeys: Rule = {

@@ -49,7 +49,7 @@ export function hotValues(estimates: ColumnEstimates, settings: SkewSettings): C
 }
 
 /** Statistics keep each value as the engine's own text for it. */
-const STORED = primitive("stored", typeOfFirst, "TRY_CAST($0 AS $T)");
+const STORED = primitive("stored", typeOfFirst, "TRY_CAST($0 AS $T)", { spark: "try_cast($0 AS $T)" });
 
 function constantOf({ value }: CommonValue, type: SqlType): Expr {
   if (value === null) return nullOf(type);

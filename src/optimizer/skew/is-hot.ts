@@ -14,5 +14,5 @@ export const IS_HOT: Primitive = primitive(
     args[1]?.kind === "subquery"
       ? `COALESCE($0 = ${placeholders(1, args.length, " OR $0 = ")}, FALSE)`
       : `COALESCE($0 IN (${placeholders(1, args.length)}), FALSE)`,
-  { seesNulls: true },
+  { spark: ({ args }) => `COALESCE($0 IN (${placeholders(1, args.length)}), FALSE)`, seesNulls: true },
 );

@@ -68,9 +68,12 @@ function holdsForAnyRow(rows: Plan, condition: Expr): Expr {
   };
 }
 
-const PLACES = primitive("places", arrayOf(BIGINT), "generate_series(1, greatest(len($0), 1))", { seesNulls: true });
-const VALUE_AT = primitive("value_at", VARCHAR, "($0)[$1]");
-const AS_CELL = primitive("as_cell", MULTI, "NULLIF($0, [NULL])");
+const PLACES = primitive("places", arrayOf(BIGINT), "generate_series(1, greatest(len($0), 1))", {
+  spark: "sequence(1L, greatest(size($0), 1L))",
+  seesNulls: true,
+});
+const VALUE_AT = primitive("value_at", VARCHAR, "($0)[$1]", { spark: "get($0, int($1 - 1))" });
+const AS_CELL = primitive("as_cell", MULTI, "NULLIF($0, [NULL])", { spark: "nullif($0, array(string(NULL)))" });
 
 /** As `overValues`, for a body with a subquery, which an engine cannot run inside a lambda. */
 export function overUnnestedValues(cell: Expr, body: Expr): Expr {

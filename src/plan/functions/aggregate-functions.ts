@@ -18,29 +18,51 @@ import {
   typeOfFirst,
 } from "./entry.ts";
 
-const AT_EARLIEST = aggregator("arg_min_null", typeOfFirst, { duplicateSafe: true, picksBy: MIN });
-const AT_LATEST = aggregator("arg_max_null", typeOfFirst, { duplicateSafe: true, picksBy: MAX });
-const QUANTILE = aggregator("quantile_disc", DOUBLE);
+const AT_EARLIEST = aggregator("arg_min_null", typeOfFirst, {
+  spark: (_, apply) => apply("min_by($0, ?)", "$1"),
+  duplicateSafe: true,
+  picksBy: MIN,
+});
+const AT_LATEST = aggregator("arg_max_null", typeOfFirst, {
+  spark: (_, apply) => apply("max_by($0, ?)", "$1"),
+  duplicateSafe: true,
+  picksBy: MAX,
+});
+const QUANTILE = aggregator("quantile_disc", DOUBLE, {
+  spark: ({ distinct }, apply) => (distinct ? undefined : apply("percentile_disc($1) WITHIN GROUP (ORDER BY ?)")),
+});
 
-const FLATTEN = primitive("flatten", elementType, "CASE WHEN list_count($0) > 0 THEN flatten($0) END", { cost: 30 });
+const FLATTEN = primitive("flatten", elementType, "CASE WHEN list_count($0) > 0 THEN flatten($0) END", {
+  spark: "CASE WHEN exists($0, part -> part IS NOT NULL) THEN flatten(filter($0, part -> part IS NOT NULL)) END",
+  cost: 30,
+});
 const DISTINCT_ELEMENTS = primitive(
   "distinct_elements",
   typeOfFirst,
   "list_sort(list_resize(list_distinct($0), list_unique($0) + (list_count($0) < len($0))::INTEGER), 'ASC', 'NULLS FIRST')",
-  { cost: 100 },
+  { spark: "sort_array(array_distinct($0))", cost: 100 },
 );
-const COUNT_ELEMENTS = primitive("count_elements", BIGINT, "COALESCE(list_count($0), 0)", { seesNulls: true });
+const COUNT_ELEMENTS = primitive("count_elements", BIGINT, "COALESCE(list_count($0), 0)", {
+  spark: "bigint(COALESCE(size(array_compact($0)), 0))",
+  seesNulls: true,
+});
 export const JOIN_ELEMENTS: Primitive = primitive("join_elements", VARCHAR, "list_aggregate($0, 'string_agg', $1)", {
+  spark: "CASE WHEN exists($0, item -> item IS NOT NULL) THEN array_join($0, $1) END",
   cost: 100,
 });
-const FIRST_OF_CELL = primitive("first_value_of", VARCHAR, "($0)[1]");
+const FIRST_OF_CELL = primitive("first_value_of", VARCHAR, "($0)[1]", { spark: "get($0, 0)" });
+
+const together =
+  (constructorName: string) =>
+  ({ args }: Call): string =>
+    `CASE WHEN ${placeholders(0, args.length, " IS NOT NULL AND ")} IS NOT NULL THEN CAST(${constructorName}($*) AS $T) END`;
 
 /** Several values as one, which is NULL if any of them is. */
 const TOGETHER = primitive(
   "together",
   (...args): SqlType => ({ kind: "struct", fields: args.map(({ type }, index) => ({ name: `f${index}`, type })) }),
-  ({ args }: Call) =>
-    `CASE WHEN ${placeholders(0, args.length, " IS NOT NULL AND ")} IS NOT NULL THEN CAST(row($*) AS $T) END`,
+  together("row"),
+  { spark: together("struct") },
 );
 
 /** The engine gives GROUPING's bits in one BIGINT. */
@@ -75,11 +97,12 @@ function plain(names: string, fn: Aggregator, param: Parameter, doc: string): Fu
 }
 
 function statistic(names: string, duckdb: string, doc: string): FunctionEntry {
-  return plain(names, aggregator(duckdb, DOUBLE), "x: double", doc);
+  return plain(names, aggregator(duckdb, DOUBLE, { spark: `${duckdb}(?)` }), "x: double", doc);
 }
 
 function bitwise(operation: string, duplicateSafe: boolean): FunctionEntry {
-  const fn = aggregator(`bit_${operation.toLowerCase()}`, BIGINT, { merge: "itself", duplicateSafe });
+  const name = `bit_${operation.toLowerCase()}`;
+  const fn = aggregator(name, BIGINT, { spark: `${name}(?)`, merge: "itself", duplicateSafe });
   return plain(`BIT_${operation}`, fn, "x: integer", `Bitwise ${operation} of the values.`);
 }
 

@@ -11,7 +11,7 @@ import {
   type SqlType,
 } from "../types.ts";
 import { convert } from "./cast.ts";
-import { primitive, typeOfFirst } from "./entry.ts";
+import { portable, primitive, typeOfFirst } from "./entry.ts";
 
 /** DuckDB computes a DECIMAL in 64 bits up to this precision, and widens only if an argument is already wider. */
 export const NARROW_PRECISION = 18;
@@ -39,7 +39,9 @@ function exactOperator(
     const result = onIntegers(a, b);
     return fitsBigint(result) ? result : undefined;
   };
-  return primitive(operator, returns, duckdb, { fails: "on overflow", fold, monotonic: onNumbers });
+  const spark = ({ type }: Call): string =>
+    type.kind === "decimal" ? `CAST($0 ${operator} $1 AS $T)` : `($0 ${operator} $1)`;
+  return primitive(operator, returns, duckdb, { spark, fails: "on overflow", fold, monotonic: onNumbers });
 }
 
 function sumType(a: DecimalType, b: DecimalType): DecimalType {
@@ -62,20 +64,26 @@ export const ADD: Primitive = exactOperator("+", add, (a, b) => a + b, sumType);
 export const SUBTRACT: Primitive = exactOperator("-", subtract, (a, b) => a - b, sumType);
 export const MULTIPLY: Primitive = exactOperator("*", multiply, (a, b) => a * b, productType);
 
-export const NEGATE: Primitive = primitive("negate", typeOfFirst, "CAST(- $0 AS $T)", {
+export const NEGATE: Primitive = portable("negate", typeOfFirst, "CAST(- $0 AS $T)", {
   fails: "on overflow",
   fold: (value) =>
     typeof value === "number" || (typeof value === "bigint" && fitsBigint(-value)) ? -value : undefined,
   monotonic: (value) => -value,
 });
 
-export const DIVIDE: Primitive = primitive("/", DOUBLE, "($0 / $1)", { fold: (a: number, b: number) => a / b });
+// Spark refuses to divide by zero. The power is the infinity that has the sign of that zero.
+export const DIVIDE: Primitive = primitive("/", DOUBLE, "($0 / $1)", {
+  spark: "if($1 = 0, $0 * pow($1, -1), $0 / $1)",
+  fold: (a: number, b: number) => a / b,
+});
 
 const QUOTIENT = primitive("div", typeOfFirst, "($0 // $1)", {
+  spark: ({ type }) => (type.kind === "bigint" ? "($0 div $1)" : undefined),
   fails: "sometimes",
   fold: (a: bigint, b: bigint) => (b > 0n ? a / b : undefined),
 });
 const REMAINDER = primitive("mod", typeOfFirst, "($0 % $1)", {
+  spark: ({ type }) => (isInteger(type) ? "($0 % $1)" : "if($1 = 0, $0 * double('NaN'), $0 % $1)"),
   fails: "sometimes",
   fold: (a, b) => (typeof a === "bigint" && typeof b === "bigint" && b > 0n ? a % b : undefined),
 });

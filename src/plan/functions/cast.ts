@@ -1,6 +1,17 @@
 // CAST. A value that does not convert becomes NULL, never an error.
-import { invalidInput } from "../../base/errors.ts";
-import { call, callWith, type Expr, instant, integer, literal, nullOf, type Primitive, text } from "../expr.ts";
+import { invalidInput, present } from "../../base/errors.ts";
+import {
+  type Call,
+  call,
+  callWith,
+  type Expr,
+  instant,
+  integer,
+  literal,
+  nullOf,
+  type Primitive,
+  text,
+} from "../expr.ts";
 import { floorDivide, MICROS, parseInstant, UTC, type Zone } from "../time.ts";
 import {
   arrayOf,
@@ -21,19 +32,48 @@ import {
   VARCHAR,
 } from "../types.ts";
 import { FROM_MILLIS, fromLocal, parseIso, STRFTIME, TO_MILLIS, toLocal } from "./clock.ts";
-import { oneLine, primitive, typeOfFirst } from "./entry.ts";
+import { oneLine, portable, primitive, typeOfFirst } from "./entry.ts";
 import { type Lambda, parameterAt } from "./lambda.ts";
 import { NOT_EQUAL } from "./logic.ts";
 
+const typeOfArgument = ({ args }: Call): SqlType => present(args[0]).type;
+
+/** Spark makes a DECIMAL of a double's shortest digits, and cuts a fraction off where the embedded engine rounds it. */
+function sparkCast(made: Call): string | undefined {
+  const [from, to] = [typeOfArgument(made), made.type];
+  const isExact = isFloating(to) || !(isFloating(from) || (from.kind === "decimal" && to.kind === "bigint"));
+  return isExact ? "CAST($0 AS $T)" : undefined;
+}
+
+function sparkTryCast(made: Call): string | undefined {
+  const { type } = made;
+  if (type.kind === "float")
+    return "CASE WHEN abs(float($0)) <> double('inf') OR abs($0) = double('inf') THEN float($0) END";
+  if (!isFloating(typeOfArgument(made))) return "try_cast($0 AS $T)";
+  if (type.kind !== "decimal" || type.precision > 15 || typeOfArgument(made).kind === "float") return undefined;
+  return `try_cast(round($0 * 1e${type.scale}) / 1e${type.scale} AS $T)`;
+}
+
+function sparkTruncate(made: Call): string | undefined {
+  if (!isFloating(typeOfArgument(made))) return "try_cast($0 - $0 % 1 AS $T)";
+  return made.type.kind === "bigint" ? `CASE WHEN $0 < ${2 ** 63}D THEN try_cast($0 AS $T) END` : undefined;
+}
+
 /** To a type that holds every value of the argument's. */
-export const WIDEN: Primitive = primitive("cast", typeOfFirst, "CAST($0 AS $T)", { monotonic: (value) => value });
+export const WIDEN: Primitive = primitive("cast", typeOfFirst, "CAST($0 AS $T)", {
+  spark: sparkCast,
+  monotonic: (value) => value,
+});
 /** To a type that must hold the value: anything else is an overflow. */
 export const NARROW: Primitive = { ...WIDEN, fails: "on overflow" };
-const TRY_CAST = primitive("try_cast", typeOfFirst, "TRY_CAST($0 AS $T)", { cost: 7 });
-const TRUNCATE = primitive("truncate", BIGINT, "TRY_CAST(trunc($0) AS $T)");
-const AS_TEXT = primitive("text", VARCHAR, "CAST($0 AS VARCHAR)", { cost: 10 });
+const TRY_CAST = primitive("try_cast", typeOfFirst, "TRY_CAST($0 AS $T)", { spark: sparkTryCast, cost: 7 });
+const TRUNCATE = primitive("truncate", BIGINT, "TRY_CAST(trunc($0) AS $T)", { spark: sparkTruncate });
+const AS_TEXT = primitive("text", VARCHAR, "CAST($0 AS VARCHAR)", { spark: "string($0)", cost: 10 });
 /** The engine writes a DECIMAL that has no whole digits as `.5`. */
-const FRACTION_AS_TEXT = primitive("text", VARCHAR, "replace($0::VARCHAR, '.', '0.')", { cost: 30 });
+const FRACTION_AS_TEXT = primitive("text", VARCHAR, "replace($0::VARCHAR, '.', '0.')", {
+  spark: "string($0)",
+  cost: 30,
+});
 export const JSON_TEXT: Primitive = primitive("json_text", VARCHAR, "CAST(to_json($0) AS VARCHAR)", { cost: 30 });
 /** JSON would show a FLOAT with the digits of the DOUBLE that it widens to. */
 const SHORTEST_FLOATS = primitive("shortest", arrayOf(DOUBLE), "CAST(CAST($0 AS VARCHAR[]) AS $T)", { cost: 30 });
@@ -43,7 +83,15 @@ const textToNumber = (number: string): string =>
   oneLine(`CASE WHEN $0 < ':' AND NOT contains($0, '_') AND ($0 >= '0' OR NOT (contains($0, 'n') OR contains($0, 'N')))
     THEN ${number} ELSE TRY_CAST(CASE $0 WHEN 'true' THEN 1 WHEN 'false' THEN 0
     WHEN 'Infinity' THEN 'inf'::DOUBLE WHEN '-Infinity' THEN '-inf'::DOUBLE END AS $T) END`);
-const TEXT_TO_FRACTION = primitive("parse_number", DOUBLE, textToNumber("TRY_CAST($0 AS $T)"), { cost: 10 });
+// Spark's also take "1f" and hexadecimal.
+const sparkTextToNumber = (number: string): string =>
+  oneLine(String.raw`CASE WHEN $0 RLIKE '^\\s*[+-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+)?\\s*\\z' THEN ${number}
+    ELSE try_cast(CASE $0 WHEN 'true' THEN 1D WHEN 'false' THEN 0D
+    WHEN 'Infinity' THEN double('inf') WHEN '-Infinity' THEN double('-inf') END AS $T) END`);
+const TEXT_TO_FRACTION = primitive("parse_number", DOUBLE, textToNumber("TRY_CAST($0 AS $T)"), {
+  spark: sparkTextToNumber("try_cast($0 AS $T)"),
+  cost: 10,
+});
 // A double holds any 15 digits exactly, and parses several times faster than a wide DECIMAL.
 const TEXT_TO_INTEGER = primitive(
   "parse_integer",
@@ -52,7 +100,11 @@ const TEXT_TO_INTEGER = primitive(
     "CASE WHEN strlen($0) <= 15 THEN TRY_CAST(trunc(TRY_CAST($0 AS DOUBLE)) AS $T) " +
       "ELSE TRY_CAST(trunc(TRY_CAST($0 AS DECIMAL(38,18))) AS $T) END",
   ),
-  { cost: 12 },
+  {
+    spark: ({ type }) =>
+      type.kind === "bigint" ? sparkTextToNumber("try_cast(try_cast($0 AS DECIMAL(38,18)) AS $T)") : undefined,
+    cost: 12,
+  },
 );
 
 // Java's form: plain from 0.001 up to 10^7, else as 1.0E10. DuckDB finds the same shortest digits. Every call in
@@ -61,30 +113,38 @@ const shortest = "CAST($0 AS VARCHAR)";
 const digits = `replace(replace(${shortest}, '.', ''), 'e', '0e') || '0'`;
 const mantissa = String.raw`regexp_replace(${digits}, '^(-?)0*(\d)(\d+?)0*(e.*)?$', '\1\2.\3E')`;
 const scientific = `CASE WHEN contains(${shortest}, 'e') THEN ${shortest} ELSE printf('%.16e', ${shortest}::DOUBLE) END`;
+// Before version 19, Java writes some large numbers with more digits than they need.
+const sparkFloatingToText = (made: Call): string =>
+  oneLine(String.raw`CASE WHEN abs($0) < 1e7 OR abs($0) >= double('inf') THEN string($0)
+    ELSE regexp_replace(get(filter(transform(sequence(1, 17), n -> format_string('%.' || n || 'E', $0)),
+    shown -> CAST(shown AS ${typeOfArgument(made).kind}) = $0), 0), '\\+0?', '') END`);
 const FLOATING_TO_TEXT = primitive(
   "text",
   VARCHAR,
   oneLine(`CASE WHEN abs($0) BETWEEN 1e-3 AND 9999999.999999998e0 OR $0 = 0 THEN ${shortest}
     WHEN isfinite($0) THEN concat(${mantissa}, string_split(${scientific}, 'e')[2]::INTEGER)
     ELSE CAST(to_json($0) AS VARCHAR) END`),
-  { cost: 40 },
+  { spark: sparkFloatingToText, cost: 40 },
 );
 
-const TEXT_TO_BOOLEAN = primitive(
+const TEXT_TO_BOOLEAN = portable(
   "parse_boolean",
   BOOLEAN,
   "CASE lower($0) WHEN 'true' THEN true WHEN '1' THEN true WHEN 'false' THEN false WHEN '0' THEN false END",
 );
-const DATE_TO_TIMESTAMP = primitive("midnight", TIMESTAMP, "CAST($0 AS TIMESTAMP)", {
+const DATE_TO_TIMESTAMP = portable("midnight", TIMESTAMP, "CAST($0 AS TIMESTAMP)", {
   fold: (days: bigint) => days * MICROS.DAY,
   monotonic: (days) => days * Number(MICROS.DAY),
 });
-const TIMESTAMP_TO_DATE = primitive("date", DATE, "CAST($0 AS DATE)", {
+const TIMESTAMP_TO_DATE = portable("date", DATE, "CAST($0 AS DATE)", {
   fold: (micros: bigint) => floorDivide(micros, MICROS.DAY),
   monotonic: (micros) => Math.floor(micros / Number(MICROS.DAY)),
 });
-const TEXT_TO_MULTI = primitive("multi", MULTI, "CASE WHEN $0 IS NOT NULL THEN [$0] END");
+const TEXT_TO_MULTI = primitive("multi", MULTI, "CASE WHEN $0 IS NOT NULL THEN [$0] END", {
+  spark: "CASE WHEN $0 IS NOT NULL THEN array($0) END",
+});
 const MULTI_TO_TEXT = primitive("text", VARCHAR, "if(len($0) = 1, ($0)[1], CAST(to_json($0) AS VARCHAR))", {
+  spark: "if(size($0) = 1, get($0, 0), to_json($0))",
   cost: 30,
 });
 
@@ -151,7 +211,7 @@ function elementCast(from: SqlType, to: SqlType, zone: Zone): Lambda {
   const element = parameterAt(0, from);
   const facts = { cost: 30, fails: isTime(to) ? "sometimes" : undefined } as const;
   const fn = elementCasts.get(key) ?? {
-    ...primitive("cast_elements", arrayOf(to), "list_transform($0, $L)", facts),
+    ...primitive("cast_elements", arrayOf(to), "list_transform($0, $L)", { spark: "transform($0, $L)", ...facts }),
     parameters: [element],
     body: cast(element, to, zone),
   };

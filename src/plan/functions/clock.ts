@@ -20,10 +20,12 @@ import { oneLine, primitive } from "./entry.ts";
 import { when } from "./logic.ts";
 
 export const TO_MILLIS: Primitive = primitive("to_millis", BIGINT, "epoch_ms(date_trunc('millisecond', $0))", {
+  spark: "unix_millis($0)",
   fold: (micros: bigint) => floorDivide(micros, 1000n),
   monotonic: (micros) => Math.floor(micros / 1000),
 });
 export const FROM_MILLIS: Primitive = primitive("from_millis", TIMESTAMP, "epoch_ms($0)", {
+  spark: "timestamp_millis($0)",
   fails: "on overflow",
   fold: (millis: bigint) => (Math.abs(Number(millis)) < 8e15 ? millis * 1000n : undefined),
   monotonic: (millis) => millis * 1000,
@@ -32,6 +34,7 @@ export const STRFTIME: Primitive = primitive("strftime", VARCHAR, "strftime($0, 
 
 /** Moves a time by a count of fixed steps: time, count, microseconds in a step. */
 export const ADD_MICROS: Primitive = primitive("add_micros", TIMESTAMP, "make_timestamp(epoch_us($0) + $1 * $2)", {
+  spark: "timestamp_micros(unix_micros($0) + $1 * $2)",
   fails: "on overflow",
   fold: (time: bigint, count: bigint, step: bigint) =>
     Math.abs(Number(time + count * step)) < 8e18 ? time + count * step : undefined,
@@ -39,17 +42,20 @@ export const ADD_MICROS: Primitive = primitive("add_micros", TIMESTAMP, "make_ti
 });
 /** Moves a time along the calendar: time, count, months in a step. */
 const ADD_MONTHS = primitive("add_months", TIMESTAMP, "($0 + to_months(CAST($1 * $2 AS INTEGER)))", {
+  spark: "timestampadd(MONTH, $1 * $2, $0)",
   fails: "sometimes",
   cost: 15,
   fold: (time: bigint, count: bigint, step: bigint) =>
     microsOf(calendarTime(time).plus({ months: Number(count * step) }), time),
 });
 export const MICROS_BETWEEN: Primitive = primitive("micros_between", BIGINT, "(epoch_us($1) - epoch_us($0))", {
+  spark: "(unix_micros($1) - unix_micros($0))",
   fold: (from: bigint, to: bigint) => to - from,
   monotonic: (from, to) => to - from,
 });
 
 const TO_LOCAL = primitive("to_local", TIMESTAMP, "timezone($1, make_timestamptz(epoch_us($0)))", {
+  spark: "from_utc_timestamp($0, $1)",
   cost: 60,
   fold: (time: bigint, zone: string) =>
     microsOf(calendarTime(time, parseZone(zone)).setZone(UTC, { keepLocalTime: true }), time),
@@ -61,6 +67,7 @@ const FROM_LOCAL = primitive(
   oneLine(`invoke(lambda reading, guess: make_timestamp(if(timezone($1, make_timestamptz(guess)) = reading, guess,
     epoch_us(timezone($1, reading)))), $0, epoch_us(timezone($1, $0 - INTERVAL 1 DAY)) + ${MICROS.DAY})`),
   {
+    spark: "to_utc_timestamp($0, $1)",
     cost: 120,
     fold(time: bigint, zone: string) {
       const reading = calendarTime(time).toMillis();
@@ -109,6 +116,7 @@ export const FLOOR_MICROS: Primitive = primitive(
     "make_timestamp(epoch_us($0) - ((epoch_us($0) - epoch_us($2)) % $1 + $1) % $1)",
   ),
   {
+    spark: "timestamp_micros(unix_micros($0) - pmod(unix_micros($0) - unix_micros($2), $1))",
     cost: 2,
     fold: (time: bigint, step: bigint, origin: bigint) => origin + floorDivide(time - origin, step) * step,
     monotonic: (time, step, origin) => time - ((((time - origin) % step) + step) % step),
@@ -121,7 +129,14 @@ const FLOOR_MONTHS = primitive(
   "floor_months",
   TIMESTAMP,
   flooring({ month: [1n, 0n], quarter: [3n, 0n], year: [12n, 0n] }, "time_bucket(to_months($1::INTEGER), $0, $2)"),
-  { cost: 5, fold: floorMonths, monotonic: floorMonthsRoughly, grain: (_, step) => step * 30 * Number(MICROS.DAY) },
+  {
+    spark:
+      "timestamp(add_months(trunc(date($0), 'MM'), int(-pmod((year($0) - year($2)) * 12 + month($0) - month($2), $1))))",
+    cost: 5,
+    fold: floorMonths,
+    monotonic: floorMonthsRoughly,
+    grain: (_, step) => step * 30 * Number(MICROS.DAY),
+  },
 );
 
 function floorMonths(time: bigint, step: bigint, origin: bigint): bigint | undefined {
@@ -213,7 +228,11 @@ const OFFSET_TEXT = primitive(
   "offset_text",
   VARCHAR,
   "printf('%s%02d%s%02d', if($0 < 0, '-', '+'), abs($0) // 3600000000, $1, abs($0) // 60000000 % 60)",
-  { cost: 50 },
+  {
+    spark:
+      "CASE WHEN $0 IS NOT NULL THEN printf('%s%02d%s%02d', if($0 < 0, '-', '+'), abs($0) div 3600000000, $1, abs($0) div 60000000 % 60) END",
+    cost: 50,
+  },
 );
 
 /** The zone's offset at `time`, as in `-08:00`. */

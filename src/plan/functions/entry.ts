@@ -67,6 +67,16 @@ export function primitive(
   return { name, returns, duckdb, ...facts };
 }
 
+/** A primitive that both engines write in the same way. */
+export function portable(
+  name: string,
+  returns: Primitive["returns"],
+  form: Primitive["duckdb"],
+  facts: Facts = {},
+): Primitive {
+  return primitive(name, returns, form, { spark: form, ...facts });
+}
+
 /** An entry that is one primitive. */
 export function scalar(entry: Signature & Omit<Primitive, "name">): FunctionEntry {
   const { names, params, doc, ...rest } = entry;
@@ -95,6 +105,14 @@ export function oneLine(template: string): string {
 /** `$from, …` up to the last of `count` arguments, joined by `separator`. */
 export function placeholders(from: number, count: number, separator = ", "): string {
   return Array.from({ length: count - from }, (_, index) => `$${from + index}`).join(separator);
+}
+
+/** The same in brackets. An engine nests a chain of operators, so a long one is written as a balanced tree. */
+export function balanced(from: number, count: number, operator: string): string {
+  const middle = (from + count) >> 1;
+  return count - from > 8
+    ? `(${balanced(from, middle, operator)}${operator}${balanced(middle, count, operator)})`
+    : `(${placeholders(from, count, operator)})`;
 }
 
 /** A `const double` argument that names a quantile. */

@@ -1,4 +1,5 @@
 // Three-valued logic, comparison and choice: the primitives that rules take apart and build.
+
 import {
   argsOf,
   type Call,
@@ -14,7 +15,8 @@ import {
   type Value,
 } from "../expr.ts";
 import { BOOLEAN, type SqlType, VARCHAR } from "../types.ts";
-import { placeholders, primitive, typeOfFirst } from "./entry.ts";
+import { balanced, placeholders, portable, primitive, typeOfFirst } from "./entry.ts";
+import { ordersAlike } from "./spark.ts";
 
 /** DuckDB compares each term of a condition with every other, unless they are hidden inside a function. */
 const MOST_VISIBLE_TERMS = 100;
@@ -25,19 +27,25 @@ function connective(name: string): Primitive {
     length <= MOST_VISIBLE_TERMS
       ? `(${terms(0, length)})`
       : `(${terms(0, MOST_VISIBLE_TERMS)} ${name} COALESCE(${terms(MOST_VISIBLE_TERMS, length)}, NULL))`;
-  return primitive(name, BOOLEAN, duckdb, { seesNulls: true });
+  return primitive(name, BOOLEAN, duckdb, {
+    spark: ({ args }) => balanced(0, args.length, ` ${name} `),
+    seesNulls: true,
+  });
 }
 
 export const AND: Primitive = connective("AND");
 export const OR: Primitive = connective("OR");
-export const NOT: Primitive = primitive("NOT", BOOLEAN, "(NOT $0)", { fold: (value) => !value });
-export const IS_NULL: Primitive = primitive("is_null", BOOLEAN, "($0 IS NULL)", { seesNulls: true, fold: () => false });
+export const NOT: Primitive = portable("NOT", BOOLEAN, "(NOT $0)", { fold: (value) => !value });
+export const IS_NULL: Primitive = portable("is_null", BOOLEAN, "($0 IS NULL)", { seesNulls: true, fold: () => false });
 
 /** Text is left to the engine, since it orders UTF-8 bytes and JavaScript does not, and so is NaN. */
 function comparison(operator: string, test: (a: bigint, b: bigint) => boolean): Primitive {
   const fold = (a: Value, b: Value): Value | undefined =>
     typeof a === "bigint" && typeof b === "bigint" ? test(a, b) : undefined;
-  return primitive(operator, BOOLEAN, `($0 ${operator} $1)`, { fold });
+  const form = `($0 ${operator} $1)`;
+  const spark = (made: Call): string | undefined =>
+    ["=", "<>"].includes(operator) || ordersAlike(made) ? form : undefined;
+  return primitive(operator, BOOLEAN, form, { spark, fold });
 }
 
 export const EQUAL: Primitive = comparison("=", (a, b) => a === b);
@@ -58,17 +66,20 @@ export const mirrored: ReadonlyMap<Primitive, Primitive> = new Map([
 ]);
 
 /** Equality under which NULL equals NULL. */
-export const SAME: Primitive = primitive("same", BOOLEAN, "($0 IS NOT DISTINCT FROM $1)", { seesNulls: true });
+export const SAME: Primitive = primitive("same", BOOLEAN, "($0 IS NOT DISTINCT FROM $1)", {
+  spark: "($0 <=> $1)",
+  seesNulls: true,
+});
 
-export const IN: Primitive = primitive("in", BOOLEAN, ({ args }) => `($0 IN (${placeholders(1, args.length)}))`, {
+export const IN: Primitive = portable("in", BOOLEAN, ({ args }) => `($0 IN (${placeholders(1, args.length)}))`, {
   seesNulls: true,
   cost: 3,
 });
 
-export const COALESCE: Primitive = primitive("coalesce", typeOfFirst, "COALESCE($*)", { seesNulls: true });
+export const COALESCE: Primitive = portable("coalesce", typeOfFirst, "COALESCE($*)", { seesNulls: true });
 
 /** Its arguments are condition, result, condition, result, and last the ELSE value. */
-export const CASE: Primitive = primitive(
+export const CASE: Primitive = portable(
   "case",
   (_, result: Expr): SqlType => result.type,
   ({ args }) => {
@@ -115,6 +126,7 @@ export function operandsOf(expr: Expr, fn: Primitive): readonly [Expr, Expr] | u
 export const FAILURE_MARK = "mortise-failure";
 
 const FAIL = primitive("fail", VARCHAR, `CAST(error('${FAILURE_MARK} ' || $0 || ' ' || $1) AS $T)`, {
+  spark: `CAST(raise_error('${FAILURE_MARK} ' || $0 || ' ' || $1) AS $T)`,
   seesNulls: true,
   fails: "sometimes",
 });

@@ -1,25 +1,24 @@
 // Operators, and the functions that choose between values.
+
 import { invalidInput, present } from "../../base/errors.ts";
 import { call, callWith, type Expr, FALSE, isLiteral, nullOf, type Primitive, TRUE, text } from "../expr.ts";
 import { BOOLEAN, VARCHAR } from "../types.ts";
 import { ADD, divide, MULTIPLY, NEGATE, remainder, SUBTRACT } from "./arithmetic.ts";
 import { alignNumbers, comparable, unify } from "./coerce.ts";
-import { type CallContext, type FunctionEntry, placeholders, primitive, textOf, typeOfFirst } from "./entry.ts";
+import { balanced, type CallContext, type FunctionEntry, primitive, textOf, typeOfFirst } from "./entry.ts";
 import * as logic from "./logic.ts";
+import { ordersAlike } from "./spark.ts";
 
-/** The engine nests a chain of `||`, so a long one is written as a balanced tree. */
-function joined(from: number, end: number): string {
-  const middle = (from + end) >> 1;
-  return end - from > 8
-    ? `(${joined(from, middle)} || ${joined(middle, end)})`
-    : `(${placeholders(from, end, " || ")})`;
-}
-
-export const CONCAT: Primitive = primitive("concat", VARCHAR, ({ args }) => joined(0, args.length), {
+export const CONCAT: Primitive = primitive("concat", VARCHAR, ({ args }) => balanced(0, args.length, " || "), {
+  spark: "concat($*)",
   cost: 10,
   fold: (...parts) => parts.join(""),
 });
-export const LIKE: Primitive = primitive("like", BOOLEAN, "($0 LIKE $1)", { cost: 10 });
+// To Spark a backslash escapes, unless another character is named.
+export const LIKE: Primitive = primitive("like", BOOLEAN, "($0 LIKE $1)", {
+  spark: String.raw`($0 LIKE replace($1, '\\', '\\\\'))`,
+  cost: 10,
+});
 const LIKE_ESCAPED = primitive("like", BOOLEAN, "($0 LIKE $1 ESCAPE $2)", { cost: 15, fails: "sometimes" });
 
 export function like(value: Expr, pattern: Expr, escapeCharacter: string | undefined): Expr {
@@ -37,7 +36,10 @@ export function arithmetic(names: string, doc: string, apply: (a: Expr, b: Expr)
 }
 
 function extreme(names: "GREATEST" | "LEAST"): FunctionEntry {
-  const fn = primitive(names.toLowerCase(), typeOfFirst, `${names}($*)`, { seesNulls: true });
+  const fn = primitive(names.toLowerCase(), typeOfFirst, `${names}($*)`, {
+    spark: (made) => (ordersAlike(made) ? `${names}($*${made.args.length > 1 ? "" : ", NULL"})` : undefined),
+    seesNulls: true,
+  });
   return {
     names,
     params: ["first: value", "...more: value"],

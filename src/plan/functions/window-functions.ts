@@ -7,7 +7,7 @@ import { aggregator, ROW_NUMBER } from "./aggregates.ts";
 import { unify } from "./coerce.ts";
 import { type FunctionEntry, numberOf, type Parameter, typeOfFirst } from "./entry.ts";
 
-const NTILE = aggregator("ntile", BIGINT);
+const NTILE = aggregator("ntile", BIGINT, { spark: "ntile(int(least($0, 2147483647)))" });
 
 function plain(fn: Aggregator, params: readonly Parameter[], doc: string): FunctionEntry {
   return {
@@ -20,7 +20,9 @@ function plain(fn: Aggregator, params: readonly Parameter[], doc: string): Funct
 }
 
 function neighbour(names: "LAG" | "LEAD"): FunctionEntry {
-  const fn = aggregator(names.toLowerCase(), typeOfFirst);
+  const fn = aggregator(names.toLowerCase(), typeOfFirst, {
+    spark: ({ args }, apply) => apply(`${names}($0, int($1)${args.length > 2 ? ", $2" : ""})`),
+  });
   return {
     kind: "window",
     names,
@@ -35,10 +37,14 @@ function neighbour(names: "LAG" | "LEAD"): FunctionEntry {
 
 export const windowFunctions: readonly FunctionEntry[] = [
   plain(ROW_NUMBER, [], "The row's place in its partition, from 1."),
-  plain(aggregator("rank", BIGINT), [], "Rank, with gaps after ties."),
-  plain(aggregator("dense_rank", BIGINT), [], "Rank, without gaps."),
-  plain(aggregator("percent_rank", DOUBLE), [], "(rank - 1) / (rows - 1)."),
-  plain(aggregator("cume_dist", DOUBLE), [], "The share of rows up to this one and its ties."),
+  plain(aggregator("rank", BIGINT, { spark: "rank()" }), [], "Rank, with gaps after ties."),
+  plain(aggregator("dense_rank", BIGINT, { spark: "dense_rank()" }), [], "Rank, without gaps."),
+  plain(aggregator("percent_rank", DOUBLE, { spark: "percent_rank()" }), [], "(rank - 1) / (rows - 1)."),
+  plain(
+    aggregator("cume_dist", DOUBLE, { spark: "cume_dist()" }),
+    [],
+    "The share of rows up to this one and its ties.",
+  ),
   {
     kind: "window",
     names: "NTILE",
@@ -51,6 +57,14 @@ export const windowFunctions: readonly FunctionEntry[] = [
   },
   neighbour("LAG"),
   neighbour("LEAD"),
-  plain(aggregator("first_value", typeOfFirst), ["value: any"], "The value in the frame's first row."),
-  plain(aggregator("last_value", typeOfFirst), ["value: any"], "The value in the frame's last row."),
+  plain(
+    aggregator("first_value", typeOfFirst, { spark: "first_value(?)" }),
+    ["value: any"],
+    "The value in the frame's first row.",
+  ),
+  plain(
+    aggregator("last_value", typeOfFirst, { spark: "last_value(?)" }),
+    ["value: any"],
+    "The value in the frame's last row.",
+  ),
 ];
