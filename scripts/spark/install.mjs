@@ -51,7 +51,15 @@ export async function installS3a() {
       `<project><modelVersion>4.0.0</modelVersion><groupId>mortise</groupId><artifactId>s3a</artifactId>
       <version>1</version><dependencies>${dependencies.join("")}</dependencies></project>`,
     );
-    return ["-q", "-B", "-f", pom, "dependency:copy-dependencies", `-DoutputDirectory=${target}`, "-DexcludeGroupIds=org.slf4j"];
+    return [
+      "-q",
+      "-B",
+      "-f",
+      pom,
+      "dependency:copy-dependencies",
+      `-DoutputDirectory=${target}`,
+      "-DexcludeGroupIds=org.slf4j",
+    ];
   });
   return join(folder, "*");
 }

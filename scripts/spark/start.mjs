@@ -26,7 +26,10 @@ async function freePort() {
 function isListening(port) {
   const socket = connect(port, HOST);
   return once(socket, "connect")
-    .then(() => true, () => false)
+    .then(
+      () => true,
+      () => false,
+    )
     .finally(() => socket.destroy());
 }
 
@@ -98,7 +101,12 @@ export async function startSpark({ workers = 2, memory = "1g", port, token, s3, 
   function launch(name, program, args) {
     const log = join(root, `${name}.log`);
     const output = openSync(log, "a");
-    const child = spawn(join(home, "bin", program), args, { cwd: root, env, detached: true, stdio: ["ignore", output, output] });
+    const child = spawn(join(home, "bin", program), args, {
+      cwd: root,
+      env,
+      detached: true,
+      stdio: ["ignore", output, output],
+    });
     const exited = once(child, "exit");
     const isRunning = () => child.exitCode === null && child.signalCode === null;
     function kill() {
@@ -126,9 +134,23 @@ export async function startSpark({ workers = 2, memory = "1g", port, token, s3, 
   const daemon = (name, mainClass, args) =>
     launch(name, "spark-class", [`org.apache.spark.deploy.${mainClass}`, "--host", HOST, "--webui-port", "0", ...args]);
   const startWorker = () =>
-    daemon("worker", "worker.Worker", ["--cores", "1", "--memory", memory, "--work-dir", mkdtempSync(join(root, "work-")), master]);
+    daemon("worker", "worker.Worker", [
+      "--cores",
+      "1",
+      "--memory",
+      memory,
+      "--work-dir",
+      mkdtempSync(join(root, "work-")),
+      master,
+    ]);
   async function startConnect() {
-    const server = launch("connect", "spark-submit", ["--class", CONNECT_SERVER, "--name", "Mortise", "spark-internal"]);
+    const server = launch("connect", "spark-submit", [
+      "--class",
+      CONNECT_SERVER,
+      "--name",
+      "Mortise",
+      "spark-internal",
+    ]);
     await server.listening(connectPort);
     return server;
   }
