@@ -58,6 +58,7 @@ const byKind = {
   boolean: booleans,
   array: arrays,
   multi: texts,
+  json: anything,
   value: anything,
   any: anything,
 };

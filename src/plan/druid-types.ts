@@ -10,6 +10,7 @@ export interface DruidType {
 const text: DruidType = { sql: "VARCHAR", native: "STRING", jdbc: 12 };
 const long: DruidType = { sql: "BIGINT", native: "LONG", jdbc: -5 };
 const exact: DruidType = { sql: "DECIMAL", native: "DOUBLE", jdbc: 3 };
+const complex: DruidType = { sql: "COMPLEX<json>", native: "COMPLEX<json>", jdbc: 1111 };
 
 const plainTypes: Record<Exclude<SqlType["kind"], "array">, DruidType> = {
   null: text,
@@ -24,7 +25,8 @@ const plainTypes: Record<Exclude<SqlType["kind"], "array">, DruidType> = {
   boolean: { sql: "BOOLEAN", native: "LONG", jdbc: 16 },
   date: { sql: "DATE", native: "LONG", jdbc: 91 },
   timestamp: { sql: "TIMESTAMP", native: "LONG", jdbc: 93 },
-  struct: { sql: "COMPLEX<json>", native: "COMPLEX<json>", jdbc: 1111 },
+  struct: complex,
+  json: complex,
 };
 
 export function druidType(type: SqlType): DruidType {

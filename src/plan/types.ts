@@ -12,6 +12,8 @@ export type SqlType =
   | { readonly kind: "timestamp" }
   /** Druid's multi-value text: one or more strings in a cell. No strings is NULL. */
   | { readonly kind: "multi" }
+  /** A JSON value, as its text without spaces. JSON's `null` alone is NULL. */
+  | { readonly kind: "json" }
   /** A text value's number in a dictionary of the hot copy. It decides equality, and nothing else. */
   | { readonly kind: "code" }
   | DecimalType
@@ -28,6 +30,7 @@ export const VARCHAR: SqlType = { kind: "varchar" };
 export const DATE: SqlType = { kind: "date" };
 export const TIMESTAMP: SqlType = { kind: "timestamp" };
 export const MULTI: SqlType = { kind: "multi" };
+export const JSON_TYPE: SqlType = { kind: "json" };
 export const CODE: SqlType = { kind: "code" };
 
 export const MAX_DECIMAL_PRECISION = 38;
@@ -77,7 +80,7 @@ export function isTime({ kind }: SqlType): boolean {
 }
 
 export function isNested({ kind }: SqlType): boolean {
-  return kind === "array" || kind === "struct" || kind === "multi";
+  return kind === "array" || kind === "struct" || kind === "multi" || kind === "json";
 }
 
 /** The narrowest DECIMAL that holds every value of an exact numeric type. */
@@ -89,6 +92,7 @@ export function asDecimal(type: SqlType): DecimalType {
 export function commonType(a: SqlType, b: SqlType): SqlType | undefined {
   if (sameType(a, b) || b.kind === "null") return a;
   if (a.kind === "null") return b;
+  if (a.kind === "json" || b.kind === "json") return JSON_TYPE;
   if (a.kind === "array" && b.kind === "array") {
     const element = commonType(a.element, b.element);
     return element && arrayOf(element);

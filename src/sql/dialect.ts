@@ -99,7 +99,7 @@ export const druid: Dialect = {
   blank: /\s+|--[^\n]*|\/\*[\s\S]*?\*\//y,
   word: /[\p{L}_$][\p{L}\p{M}\p{N}_$]*/uy,
   number: /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy,
-  symbol: /<>|!=|<=|>=|=>|\|\||\/(?!\*)|[-+*%=<>(),.;?[\]]/y,
+  symbol: /<>|!=|<=|>=|=>|\|\||\/(?!\*)|[-+*%=<>(),.:;?[\]]/y,
   reserved: words(`${standardReserved} CLUSTERED END ESCAPE PARTITIONED`),
   // Calcite gives concatenation the precedence of multiplication.
   operators: new Map([...standardOperators, ...operatorsAt(levels.multiplicative, "||")]),
@@ -108,8 +108,7 @@ export const druid: Dialect = {
   unnamedColumn: (position) => `EXPR$${position}`,
   repeatedColumn: (name, attempt) => `${name}${attempt}`,
   missingFunctions: {
-    JSON: /^(JSON_\w+|(TRY_)?PARSE_JSON|TO_JSON_STRING)$/,
-    sketch:
+    "sketch functions":
       /^((DS|HLL_SKETCH|THETA_SKETCH|TDIGEST)_\w+|BLOOM_FILTER(_TEST)?|(DECODE_BASE64_COMPLEX|COMPLEX_DECODE_BASE64))$/,
   },
 };
@@ -156,8 +155,8 @@ export const mysql: Dialect = {
   columnKey: (name) => name.toLowerCase(),
   unnamedColumn: (position, written) => written?.slice(0, MADE_NAME_LENGTH) ?? `column_${position}`,
   missingFunctions: {
-    JSON: /^(JSON_\w+|PARSE_JSON|GET_JSON_\w+|TO_JSON)$/,
-    "bitmap or HLL": /^((BITMAP|HLL)_\w+|TO_BITMAP)$/,
+    "JSON functions but Druid's": /^(JSON_\w+|GET_JSON_\w+|TO_JSON)$/,
+    "bitmap or HLL functions": /^((BITMAP|HLL)_\w+|TO_BITMAP)$/,
   },
 };
 

@@ -1,13 +1,13 @@
 // Function calls: their special argument forms, and the clauses that follow aggregates and window functions.
-import { unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
 import { type Dialect, levels } from "./dialect.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
+import { parseJsonObject, parseJsonValue } from "./parse-json.ts";
 import { literalOf } from "./parse-operand.ts";
 import { parseOrderBy, parseQuery } from "./parse-query.ts";
 import type { Call, Expression, FrameBound, WindowSpec } from "./syntax.ts";
 
-type Head = Pick<Call, "name" | "args" | "orderBy">;
+export type Head = Pick<Call, "name" | "args" | "orderBy" | "returning">;
 type SpecialForm = (cursor: Cursor, name: string) => Head;
 
 /** Forms that put keywords between their arguments. Each becomes a plain call, with units as strings. */
@@ -20,6 +20,8 @@ const standardForms: readonly (readonly [string, SpecialForm])[] = [
   ["POSITION", (cursor, name) => ({ name, args: parseSeparated(cursor, "IN", "FROM") })],
   ["SUBSTRING", (cursor, name) => ({ name, args: parseSeparated(cursor, "FROM", "FOR") })],
   ["TRIM", parseTrim],
+  ["JSON_OBJECT", parseJsonObject],
+  ["JSON_VALUE", parseJsonValue],
 ];
 
 const specialForms: Readonly<Record<Dialect["name"], ReadonlyMap<string, SpecialForm>>> = {
@@ -37,9 +39,6 @@ const specialForms: Readonly<Record<Dialect["name"], ReadonlyMap<string, Special
 export function parseCall(cursor: Cursor): Call {
   const start = cursor.next();
   const name = start.text.toUpperCase();
-  for (const [family, names] of Object.entries(cursor.dialect.missingFunctions)) {
-    if (names.test(name)) throw unsupported(`${name} is not supported: there are no ${family} functions`, start);
-  }
   cursor.expect("(");
   const distinct = cursor.acceptOneOf("DISTINCT", "ALL") === "DISTINCT";
   const head = specialForms[cursor.dialect.name].get(name)?.(cursor, name) ?? {

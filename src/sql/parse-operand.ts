@@ -128,9 +128,28 @@ export function parseTypeName(cursor: Cursor): TypeName {
     cursor.expect(">");
     return { ...element, isArray: true, at: cursor.since(start) };
   }
+  if (start.key === "TYPE" && cursor.sees("(")) {
+    const { text } = cursor.parenthesized(() => cursor.expectToken("string", "a type in quotes"));
+    return {
+      ...nativeTypeName(text),
+      isArray: nativeTypeName(text).isArray || cursor.accept("ARRAY"),
+      at: cursor.since(start),
+    };
+  }
   cursor.acceptOneOf("PRECISION", "VARYING", "INTEGER", "INT");
   const parameters = cursor.sees("(") ? parseTypeParameters(cursor) : [];
   return { name: start.key, parameters, isArray: cursor.accept("ARRAY"), at: cursor.since(start) };
+}
+
+/** A type as Druid's engine names it: `LONG`, `ARRAY<STRING>` or `COMPLEX<json>`. */
+export function nativeTypeName(written: string): Omit<TypeName, "at"> {
+  const element = /^ARRAY<(.*)>$/i.exec(written)?.[1];
+  const name = element ?? written;
+  return {
+    name: /^COMPLEX<(?!json>)/i.test(name) ? name : name.toUpperCase(),
+    parameters: [],
+    isArray: element !== undefined,
+  };
 }
 
 function parseTypeParameters(cursor: Cursor): number[] {

@@ -37,6 +37,8 @@ export interface Call extends Node {
   readonly orderBy?: readonly OrderItem[];
   readonly filter?: Expression;
   readonly over?: WindowSpec;
+  /** Of JSON_VALUE. */
+  readonly returning?: TypeName;
 }
 
 export interface Case extends Node {

@@ -32,6 +32,7 @@ const plainTypes = {
   date: "DATE",
   timestamp: "TIMESTAMP",
   multi: "VARCHAR[]",
+  json: "JSON",
   code: "INTEGER",
 } as const;
 

@@ -6,7 +6,7 @@ import { call, type Expr } from "../expr.ts";
 import { TO_ARRAY } from "../functions/arrays.ts";
 import { cast } from "../functions/cast.ts";
 import type { CallContext, FunctionEntry, ParameterKind } from "../functions/entry.ts";
-import { arrayOf, BIGINT, BOOLEAN, DOUBLE, MULTI, TIMESTAMP, typeName, VARCHAR } from "../types.ts";
+import { arrayOf, BIGINT, BOOLEAN, DOUBLE, JSON_TYPE, MULTI, TIMESTAMP, typeName, VARCHAR } from "../types.ts";
 
 interface ParameterShape {
   readonly name: string;
@@ -58,6 +58,7 @@ const parameterTypes = {
   time: TIMESTAMP,
   boolean: BOOLEAN,
   multi: MULTI,
+  json: JSON_TYPE,
 };
 
 function convertArgument(arg: Expr, kind: ParameterKind, { zone, rules }: CallContext): Expr {

@@ -18,9 +18,12 @@ import type { Scope } from "./scope.ts";
 import { overUnnestedValues } from "./subquery.ts";
 import { bindWindowSpec } from "./window.ts";
 
-function findFunction(name: string, { semantics: { functions } }: Scope): FunctionEntry {
+function findFunction(name: string, { semantics: { functions }, context }: Scope): FunctionEntry {
   const entry = functions.get(name);
   if (entry) return entry;
+  for (const [family, names] of Object.entries(context.dialect.missingFunctions)) {
+    if (names.test(name)) throw unsupported(`${name} is not supported: there are no ${family}`);
+  }
   const callable = [...functions.keys()].filter((known) => /^\w+$/.test(known));
   throw invalidInput(`Unknown function '${name}'${suggestion(name, callable)}`);
 }
@@ -52,7 +55,7 @@ export function applyFunction(name: string, args: readonly Expr[], site: Site): 
 }
 
 function isUnexpectedMulti(entry: FunctionEntry, arg: Expr, index: number): boolean {
-  return arg.type.kind === "multi" && !["array", "multi", "any"].includes(parameterOf(entry, index).kind);
+  return arg.type.kind === "multi" && !["array", "multi", "json", "any"].includes(parameterOf(entry, index).kind);
 }
 
 function bindAggregate(node: syntax.Call, entry: FunctionEntry, site: Site): Expr {

@@ -68,6 +68,7 @@ function bindNode(node: syntax.Expression, site: Site): Expr {
         bindTimeArithmetic(node, site) ??
         bindRowComparison(node, site) ??
         bindTextTest(node, site) ??
+        bindReturning(node, site) ??
         bindCall(node, site)
       );
     case "case":
@@ -91,6 +92,13 @@ export function bindCast(value: Expr, name: Omit<syntax.TypeName, "at">, scope: 
   // To SQL, multi-value text already is VARCHAR.
   if (value.type.kind === "multi" && type === VARCHAR) return value;
   return bits ? withinBits(scope.cast(value, type), bits) : scope.cast(value, type);
+}
+
+/** JSON_VALUE with RETURNING. */
+function bindReturning({ returning, ...call }: syntax.Call, site: Site): Expr | undefined {
+  if (!returning) return undefined;
+  const isWhole = ["array", "json"].includes(bindType(returning, site.scope.context.dialect).kind);
+  return bindCast(bindCall(isWhole ? { ...call, name: "JSON_QUERY" } : call, site), returning, site.scope);
 }
 
 function bindVariable(variable: syntax.Variable, { context }: Scope): Expr {

@@ -11,6 +11,7 @@ import {
   decimal,
   FLOAT,
   isFloating,
+  JSON_TYPE,
   LARGEINT,
   MAX_DECIMAL_PRECISION,
   type SqlType,
@@ -44,6 +45,7 @@ const shared = [
   ...named("BOOLEAN", BOOLEAN),
   ...named("TIMESTAMP", TIMESTAMP),
   ...named("DATE", DATE),
+  ...named("JSON COMPLEX<JSON>", JSON_TYPE),
 ];
 
 const typesByName: Readonly<Record<Dialect["name"], ReadonlyMap<string, NamedType>>> = {
@@ -73,12 +75,13 @@ const typesByName: Readonly<Record<Dialect["name"], ReadonlyMap<string, NamedTyp
 
 const FLOAT_PRECISION_BITS = 24;
 
-const lacking = new Set(["JSON", "TYPE", "MAP", "STRUCT", "BITMAP", "HLL", "PERCENTILE"]);
+const lacking = /^(MAP|STRUCT|BITMAP|HLL|PERCENTILE)$/;
 
 export function bindType({ name, parameters = [], isArray, at }: WrittenType, dialect: Dialect = druid): SqlType {
-  if (lacking.has(name)) throw unsupported("JSON and other complex types are not supported", at);
   const known = typesByName[dialect.name];
   let type = known.get(name)?.type;
+  if (lacking.test(name)) throw unsupported(`The type ${name} is not supported`, at);
+  if (!type && /^COMPLEX</i.test(name)) throw unsupported(`The type ${name} is not supported: no sketch is stored`, at);
   if (!type) throw invalidInput(`Unknown type '${name}'${suggestion(name, known.keys())}`, at);
   const [precision, scale = 0] = parameters;
   if (dialect.name === "mysql" && isFloating(type) && precision !== undefined) {

@@ -22,8 +22,10 @@ import {
   DOUBLE,
   isFloating,
   isInteger,
+  isNested,
   isNumeric,
   isTime,
+  JSON_TYPE,
   MULTI,
   type SqlType,
   sameType,
@@ -33,6 +35,7 @@ import {
 } from "../types.ts";
 import { FROM_MILLIS, fromLocal, parseIso, STRFTIME, TO_MILLIS, toLocal } from "./clock.ts";
 import { oneLine, portable, primitive, typeOfFirst } from "./entry.ts";
+import { JSON_ELEMENTS, JSON_SCALARS, scalarText, TO_JSON } from "./json-values.ts";
 import { type Lambda, parameterAt } from "./lambda.ts";
 import { NOT_EQUAL } from "./logic.ts";
 
@@ -148,6 +151,12 @@ const MULTI_TO_TEXT = primitive("text", VARCHAR, "if(len($0) = 1, ($0)[1], CAST(
   cost: 30,
 });
 
+/** JSON has no NaN or infinity, so those are strings. */
+const finiteOrText = (number: string): string => `if(isfinite($0), to_json(${number}), to_json(to_json($0)::VARCHAR))`;
+const DOUBLE_TO_JSON = primitive("to_json", JSON_TYPE, finiteOrText("$0"), { cost: 40 });
+const FLOAT_TO_JSON = primitive("to_json", JSON_TYPE, finiteOrText("$0::VARCHAR::DOUBLE"), { cost: 70 });
+const MULTI_TO_JSON = primitive("to_json", JSON_TYPE, "if(len($0) = 1, to_json(($0)[1]), to_json($0))", { cost: 40 });
+
 const decimalText = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 /** Converts between types where no time zone comes into it. */
@@ -186,6 +195,8 @@ function castValue(value: Expr, to: SqlType, zone: Zone): Expr | undefined {
   const from = value.type;
   if (to.kind === "varchar") return toText(value, zone);
   if (to.kind === "multi") return call(TEXT_TO_MULTI, toText(value, zone));
+  if (to.kind === "json") return toJson(value, zone);
+  if (from.kind === "json") return fromJson(value, to, zone);
   if (from.kind === "multi") return cast(call(MULTI_TO_TEXT, value), to, zone);
   if (from.kind === "array")
     return to.kind === "array" ? call(elementCast(from.element, to.element, zone), value) : undefined;
@@ -245,6 +256,20 @@ function toText(value: Expr, zone: Zone): Expr {
     default:
       return call(AS_TEXT, value);
   }
+}
+
+/** Text becomes a string, and is not parsed. A time is its milliseconds, as Druid has it. */
+function toJson(value: Expr, zone: Zone): Expr {
+  const { type } = value;
+  if (isTime(type)) return call(TO_JSON, cast(value, BIGINT, zone));
+  if (isFloating(type)) return call(type.kind === "float" ? FLOAT_TO_JSON : DOUBLE_TO_JSON, value);
+  if (type.kind === "multi") return call(MULTI_TO_JSON, value);
+  return call(TO_JSON, type.kind === "array" && isFloating(type.element) ? convert(value, arrayOf(JSON_TYPE)) : value);
+}
+
+function fromJson(json: Expr, to: SqlType, zone: Zone): Expr | undefined {
+  if (to.kind !== "array") return to.kind === "struct" ? undefined : cast(scalarText(json), to, zone);
+  return cast(call(isNested(to.element) ? JSON_ELEMENTS : JSON_SCALARS, json), to, zone);
 }
 
 function fromText(value: Expr, to: SqlType, zone: Zone): Expr | undefined {

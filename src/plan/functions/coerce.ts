@@ -22,6 +22,7 @@ import {
   typeName,
 } from "../types.ts";
 import { cast, convert, holdsEvery, NARROW } from "./cast.ts";
+import { scalarText } from "./json-values.ts";
 
 /** The conversions in which dialects differ. */
 export interface TypeRules {
@@ -92,9 +93,15 @@ export function alignNumbers(a: Expr, b: Expr): [Expr, Expr] {
   return [left, right];
 }
 
-/** Converts values that are to be compared. Unlike in `unify`, text gives way to the type that it meets. */
+const isJson = ({ type }: Expr): boolean => type.kind === "json";
+
+/** Converts values that are to be compared. Unlike in `unify`, text and JSON give way to the type that they meet. */
 export function comparable(values: readonly Expr[], zone: Zone, rules = standardRules): Expr[] {
   if (values.every(({ type }) => type === values[0]?.type)) return [...values];
+  if (values.some(isJson) && values.some((value) => !isJson(value) && !isNested(value.type) && value.type !== NULL)) {
+    const scalars = values.map((value) => (isJson(value) ? scalarText(value) : value));
+    return comparable(scalars, zone, rules);
+  }
   const exact = keepDecimalsExact(values, true);
   const type = comparisonType(exact, rules);
   return exact.map((value) => {

@@ -12,7 +12,7 @@ import type { TypeRules } from "./coerce.ts";
  * but multi-value text, over whose values the function is mapped; `any` is left alone.
  */
 export type ParameterKind =
-  "text" | "integer" | "double" | "number" | "time" | "boolean" | "array" | "multi" | "value" | "any";
+  "text" | "integer" | "double" | "number" | "time" | "boolean" | "array" | "multi" | "json" | "value" | "any";
 
 /** As in TypeScript: `name: kind`, `name?: kind` or `...name: kind`. With `const`, it must be known before running. */
 export type Parameter = `${string}: ${"" | "const "}${ParameterKind}`;

@@ -6,6 +6,7 @@ import { aggregateFunctions } from "./aggregate-functions.ts";
 import { arrayFunctions } from "./array-functions.ts";
 import type { FunctionEntry } from "./entry.ts";
 import { formatFunctions } from "./format.ts";
+import { jsonFunctions } from "./json-functions.ts";
 import { mysqlAggregates } from "./mysql/aggregates.ts";
 import { mysqlArrays } from "./mysql/arrays.ts";
 import { mysqlChoices } from "./mysql/choice.ts";
@@ -27,6 +28,7 @@ export const functionFamilies: Readonly<Record<string, readonly FunctionEntry[]>
   "IP addresses": addressFunctions,
   Time: timeFunctions,
   "Arrays and multi-value text": arrayFunctions,
+  JSON: jsonFunctions,
   Aggregates: aggregateFunctions,
   "Window functions": windowFunctions,
 };

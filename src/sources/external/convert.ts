@@ -3,7 +3,7 @@ import { call, callWith, type Expr, text } from "../../plan/expr.ts";
 import { convert } from "../../plan/functions/cast.ts";
 import { primitive } from "../../plan/functions/entry.ts";
 import { and, isNotNull, isNull } from "../../plan/functions/logic.ts";
-import { arrayOf, BOOLEAN, isNumeric, type SqlType, sameType, typeName, VARCHAR } from "../../plan/types.ts";
+import { arrayOf, BOOLEAN, isNumeric, JSON_TYPE, type SqlType, sameType, typeName, VARCHAR } from "../../plan/types.ts";
 import type { Conversion } from "./opened-file.ts";
 
 const TEXTS = arrayOf(VARCHAR);
@@ -13,6 +13,7 @@ const JSON_ELEMENTS = primitive(
   TEXTS,
   `CASE WHEN starts_with($0, '[') THEN from_json($0, '["VARCHAR"]') WHEN $0 IS NOT NULL THEN [$0 ->> '$'] END`,
 );
+const AS_JSON = primitive("as_json", JSON_TYPE, "CAST($0 AS JSON)");
 const CONTAINS = primitive("contains", BOOLEAN, "contains($0, $1)");
 const SPLIT = primitive("split", TEXTS, "string_split($0, $1)");
 const CAST_ELEMENTS = primitive("try_cast", TEXTS, "TRY_CAST($0 AS $T)");
@@ -28,6 +29,12 @@ export function converted(value: Expr, to: SqlType): Conversion {
   const result = convert(value, to);
   const isGiven = value.type.kind === "varchar" ? call(HAS_CONTENT, value) : isNotNull(value);
   return { value: result, isBad: and([isNull(result), isGiven]), fault };
+}
+
+/** For a value that the file's reader has found to be JSON, and gives as that text. */
+export function fromJsonText(json: Expr, to: SqlType): Conversion {
+  const isJson = (to.kind === "array" ? to.element : to).kind === "json";
+  return isJson ? { value: convert(call(AS_JSON, json), to) } : converted(jsonElements(json), to);
 }
 
 /** The elements of a JSON array as text. Any other value is an array of one. */

@@ -1,7 +1,7 @@
 // JSON files: an object on each line, one array of objects, or objects of several lines each.
 import { type TextSource, textField } from "../../plan/relation.ts";
-import { VARCHAR } from "../../plan/types.ts";
-import { converted, jsonElements } from "./convert.ts";
+import { type SqlType, VARCHAR } from "../../plan/types.ts";
+import { converted, fromJsonText } from "./convert.ts";
 import { type JsonRecord, recordsByBrace, recordsByLine } from "./json-records.ts";
 import { badInput, excerpt, type InputColumn, type OpenedFile } from "./opened-file.ts";
 import type { TextFile } from "./text-file.ts";
@@ -18,6 +18,8 @@ const SAMPLED_ROWS = 100;
 const NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:nan|inf(?:inity)?)/gi;
 /** The first line leaves its object open, and the second does not begin another. */
 const SPANS_LINES = /^\{(?:[ \t\r]*\n|[^\n]*[,[{][ \t\r]*\n(?!\{))/;
+
+const isRaw = ({ kind }: SqlType): boolean => kind === "array" || kind === "json";
 
 export class JsonFile {
   private constructor(
@@ -38,14 +40,14 @@ export class JsonFile {
   /** Gives each column the value of the key of its name. */
   opened(columns: readonly InputColumn[]): OpenedFile & { readonly source: JsonSource } {
     const { file, layout, estimatedRows } = this;
-    const keys = columns.map(({ name, type }) => ({ name, raw: type.kind === "array" }));
+    const keys = columns.map(({ name, type }) => ({ name, raw: isRaw(type) }));
     return {
       label: file.label,
       source: { kind: "json", files: [file.path], gzipped: file.gzipped, layout, keys },
       fields: columns.map(({ type }, place) => ({
         name: textField(place),
         type: VARCHAR,
-        convert: (value) => converted(type.kind === "array" ? jsonElements(value) : value, type),
+        convert: (value) => (isRaw(type) ? fromJsonText(value, type) : converted(value, type)),
       })),
       estimatedRows,
       placeOf: (row) => this.placeOf(row),

@@ -4,6 +4,7 @@ import { invalidInput, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import { validated } from "../../base/validate.ts";
 import { bindType } from "../../plan/bind/type-names.ts";
+import { nativeTypeName } from "../../sql/parse-operand.ts";
 import type { TableFunction } from "../../sql/syntax.ts";
 import type { InputColumn } from "./opened-file.ts";
 
@@ -116,10 +117,8 @@ function isSwitchedOff(value: unknown): boolean {
 
 function signatureColumns(signature: unknown): InputColumn[] {
   const schema = z.array(z.object({ name: z.string(), type: z.string() })).min(1);
-  return validated(schema, signature, "EXTERN's list of columns").map(({ name, type }) => {
-    const written = type.toUpperCase();
-    const element = /^ARRAY<(\w+)>$/.exec(written)?.[1];
-    const typeName = written.startsWith("COMPLEX<") ? "JSON" : (element ?? written);
-    return { name, type: bindType({ name: typeName, isArray: element !== undefined }) };
-  });
+  return validated(schema, signature, "EXTERN's list of columns").map(({ name, type }) => ({
+    name,
+    type: bindType(nativeTypeName(type)),
+  }));
 }

@@ -104,6 +104,7 @@ function typeTextOf(type: SqlType): string {
     case "float":
     case "double":
     case "date":
+    case "json":
       return type.kind;
     default:
       return `varchar(${TEXT_LENGTH})`;

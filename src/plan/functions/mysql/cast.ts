@@ -16,6 +16,7 @@ import {
 } from "../../types.ts";
 import { convert } from "../cast.ts";
 import { oneLine, primitive, typeOfFirst } from "../entry.ts";
+import { TRY_PARSE_JSON } from "../json-values.ts";
 import {
   DATE_TO_NUMBER,
   DATETIME_TO_NUMBER,
@@ -47,7 +48,8 @@ const WITHIN = primitive("within", typeOfFirst, "CASE WHEN $0 BETWEEN $1 AND $2 
 export function mysqlCast(value: Expr, to: SqlType): Expr {
   const from = value.type;
   if (sameType(from, to) || from.kind === "null" || isLiteral(value, null)) return convert(value, to);
-  if (from.kind === "boolean" && to.kind !== "bigint") return mysqlCast(mysqlCast(value, BIGINT), to);
+  if (from.kind === "boolean" && to.kind !== "bigint" && to.kind !== "json")
+    return mysqlCast(mysqlCast(value, BIGINT), to);
   const constant = value.kind === "literal" && !isTime(from) ? castConstant(value, to) : undefined;
   if (constant) return constant;
   if (isTime(to) && from.kind === "varchar") return convert(call(TEXT_TO_DATETIME, value), to);
@@ -58,6 +60,7 @@ export function mysqlCast(value: Expr, to: SqlType): Expr {
   if (to.kind === "varchar" && from.kind === "timestamp") return call(DATETIME_TO_TEXT, value);
   if (to.kind === "varchar" && isFloating(from)) return call(FLOATING_TO_TEXT, value);
   if (from.kind !== "varchar") return convert(value, to);
+  if (to.kind === "json") return call(TRY_PARSE_JSON, value);
   if (to.kind === "largeint") return call(TEXT_TO_LARGEINT, value);
   if (to.kind === "boolean") return convert(convert(call(LOWERED, value), DOUBLE), BOOLEAN);
   return convert(isNumeric(to) ? call(TRIMMED, value) : value, to);
