@@ -4,6 +4,7 @@ import { type FastifyError, type FastifyInstance, type FastifyReply, fastify } f
 import { invalidInput, MortiseError, notFound } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { forUser } from "../base/log.ts";
+import { consoleRoutes } from "./console/routes.ts";
 import { coordinatorRoutes } from "./druid/coordinator.ts";
 import { errorBody, statusOf } from "./druid/errors.ts";
 import { lookupRoutes } from "./druid/lookups.ts";
@@ -45,6 +46,7 @@ export function httpApp(services: Services): FastifyInstance {
     repoRoutes,
     pipelineRoutes,
     mysqlRoutes,
+    consoleRoutes,
   ])
     routes(app, services);
   return app;

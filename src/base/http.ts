@@ -5,6 +5,13 @@ import { isIPv4 } from "node:net";
 import type { FastifyInstance } from "fastify";
 import { invalidInput, MortiseError } from "./errors.ts";
 
+declare module "fastify" {
+  interface FastifyContextConfig {
+    /** The route holds no data and changes nothing, so a link on any site may lead to it. */
+    isPage?: boolean;
+  }
+}
+
 export interface ListenOptions {
   readonly host: string;
   /** 0 takes any free port. */
@@ -25,7 +32,7 @@ export function checkBindAddress(host: string): void {
 }
 
 /** Throws unless the request comes from a program, or from a page that this same server has served. */
-function checkRequestOrigin(headers: IncomingHttpHeaders, allowedHosts: readonly string[]): void {
+function checkRequestOrigin(headers: IncomingHttpHeaders, allowedHosts: readonly string[], isPage = false): void {
   const refuse = (why: string): MortiseError => new MortiseError("FORBIDDEN", why);
   const host = (headers.host ?? "").toLowerCase();
   const name = host.replace(/:\d+$/, "");
@@ -38,7 +45,8 @@ function checkRequestOrigin(headers: IncomingHttpHeaders, allowedHosts: readonly
     throw refuse(`Requests from the web page at ${origin} are not allowed`);
   }
   const site = headers["sec-fetch-site"];
-  if (site !== undefined && site !== "same-origin" && site !== "none")
+  const followsLink = isPage && headers["sec-fetch-dest"] === "document";
+  if (!followsLink && site !== undefined && site !== "same-origin" && site !== "none")
     throw refuse("Requests from other web sites are not allowed");
 }
 
@@ -47,7 +55,7 @@ export async function listenSafely(app: FastifyInstance, { host, port, allowedHo
   checkBindAddress(host);
   app.addHook("onRequest", async (request, reply) => {
     reply.header("X-Content-Type-Options", "nosniff");
-    checkRequestOrigin(request.headers, allowedHosts);
+    checkRequestOrigin(request.headers, allowedHosts, request.routeOptions.config?.isPage);
   });
   try {
     return await app.listen({ host, port });

@@ -2,8 +2,9 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { type ErrorCategory, invalidInput, MortiseError } from "../base/errors.ts";
+import { invalidInput, MortiseError } from "../base/errors.ts";
 import { findToken } from "../base/token.ts";
+import { refusal } from "./refusal.ts";
 import { type Result, readResult } from "./result.ts";
 
 interface RequestOptions {
@@ -78,7 +79,8 @@ export class Client {
       body.pipe(outgoing);
     });
     if (Number(response.statusCode) < 300) return response;
-    throw this.refusal(response, await text(response).catch(() => ""));
+    const refused = await text(response).catch(() => "");
+    throw refusal(this.base, Number(response.statusCode), response.headers["content-type"], refused);
   }
 
   async json<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
@@ -126,7 +128,8 @@ export class Client {
   async query(sql: string, { context, signal }: QueryOptions = {}): Promise<Result> {
     const json = { query: sql, context, resultFormat: "arrayLines", header: true, sqlTypesHeader: true };
     const response = await this.request("POST", "/druid/v2/sql", { json, signal });
-    return readResult(response, () => this.whyCut(String(response.headers["x-druid-sql-query-id"]), signal));
+    const id = String(response.headers["x-druid-sql-query-id"]);
+    return readResult(response.setEncoding("utf8"), () => this.whyCut(id, signal));
   }
 
   /** Starts an INSERT or REPLACE, and gives its task's id. */
@@ -173,18 +176,5 @@ export class Client {
         ? `No server answers at ${this.base}. Start one with 'mortise serve', or set MORTISE_URL`
         : `The connection to ${this.base} failed (${cause.code ?? cause.message})`;
     return new MortiseError("RUNTIME_FAILURE", message, { cause });
-  }
-
-  private refusal({ statusCode, headers }: IncomingMessage, body: string): MortiseError {
-    const error: { category?: ErrorCategory; errorCode?: string; errorMessage?: string; context?: object } =
-      body && headers["content-type"]?.includes("json") ? JSON.parse(body) : {};
-    if (!error.errorMessage)
-      return new MortiseError("RUNTIME_FAILURE", `${this.base} answered with status ${statusCode}. Is it Mortise?`);
-    const { line, column, endLine, endColumn } = (error.context ?? {}) as Record<string, string>;
-    const at = line
-      ? { line: Number(line), column: Number(column), endLine: Number(endLine), endColumn: Number(endColumn) }
-      : undefined;
-    const message = error.errorMessage.replace(` (line [${line}], column [${column}])`, "");
-    return new MortiseError(error.category ?? "RUNTIME_FAILURE", message, { at, code: error.errorCode });
   }
 }

@@ -29,7 +29,7 @@ export class MysqlConnection {
     const response = await this.client.request("POST", this.path, { json: { query: sql }, signal });
     this.hasWarnings = response.headers["x-mortise-warnings"] !== "0";
     if (response.headers["content-type"]?.includes("json")) return (await json(response)) as Written;
-    return readResult(response, async () => {
+    return readResult(response.setEncoding("utf8"), async () => {
       const [why = "The connection was lost"] = await this.messages("ERRORS").catch(() => []);
       return new MortiseError("RUNTIME_FAILURE", `The result is incomplete. ${why}`);
     });
@@ -43,7 +43,7 @@ export class MysqlConnection {
   private async messages(kind: "WARNINGS" | "ERRORS"): Promise<string[]> {
     const response = await this.client.request("POST", this.path, { json: { query: `SHOW ${kind}` } });
     const result = await readResult(
-      response,
+      response.setEncoding("utf8"),
       async () => new MortiseError("RUNTIME_FAILURE", "The connection was lost"),
     );
     return (await allRows(result)).map(([, , message]) => `${message}`);

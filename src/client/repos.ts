@@ -1,14 +1,12 @@
 // The routes of repos. docs/repos.md lists them.
-import { stringify } from "node:querystring";
+
 import type { Address } from "../repos/address.ts";
+import { type Query, queryString } from "./query-string.ts";
 
 export const REPOS = "/mortise/v1/repos";
 
-type Query = Readonly<Record<string, string | boolean | undefined>>;
-
 export function repoUrl(repo: string, rest = "", query: Query = {}): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return `${REPOS}/${encodeURIComponent(repo)}${rest}?${stringify(Object.fromEntries(given))}`;
+  return `${REPOS}/${encodeURIComponent(repo)}${rest}?${queryString(query)}`;
 }
 
 export function commitUrl({ repo, reference = "master" }: Address, rest = "", query: Query = {}): string {

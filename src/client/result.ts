@@ -1,5 +1,4 @@
 // Reads a result in the `arrayLines` format as it arrives.
-import type { Readable } from "node:stream";
 import { parse, stringify } from "lossless-json";
 
 export interface ResultColumn {
@@ -22,7 +21,7 @@ export function isNumberColumn({ type }: ResultColumn): boolean {
 }
 
 /** `body` must start with a row of names and a row of SQL types. `whyCut` gives the error for one that breaks off. */
-export async function readResult(body: Readable, whyCut: () => Promise<Error>): Promise<Result> {
+export async function readResult(body: AsyncIterable<string>, whyCut: () => Promise<Error>): Promise<Result> {
   const rest = batchesOf(body, whyCut);
   let first: Row[] = [];
   while (first.length < 2) {
@@ -48,11 +47,11 @@ export async function allRows({ batches }: Result): Promise<Row[]> {
   return read.flat();
 }
 
-async function* batchesOf(body: Readable, whyCut: () => Promise<Error>): AsyncGenerator<Row[]> {
+async function* batchesOf(body: AsyncIterable<string>, whyCut: () => Promise<Error>): AsyncGenerator<Row[]> {
   let partial = "";
   let isWhole = false;
   try {
-    for await (const chunk of body.setEncoding("utf8") as AsyncIterable<string>) {
+    for await (const chunk of body) {
       const lines = chunk.split("\n");
       lines[0] = partial + lines[0];
       partial = lines.pop() ?? "";

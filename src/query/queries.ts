@@ -11,6 +11,7 @@ import { NULL } from "../plan/types.ts";
 import { despiteSurprises } from "../sources/stage.ts";
 import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
 import { despiteHotDamage } from "../storage/hot/hot-database.ts";
+import { keptSql } from "../tasks/info.ts";
 import type { Task, TaskDescription, Tasks, Work } from "../tasks/tasks.ts";
 import { type Body, bodyOf } from "./body.ts";
 import type { Connections } from "./connection.ts";
@@ -214,7 +215,8 @@ export class Queries {
     execution: Execution,
     work: (pinned: Pinned, ...task: Parameters<Work["run"]>) => Promise<void>,
   ): Task {
-    return this.tasks.start(description, {
+    const withSql = { ...description, sql: keptSql(execution.request.sql) };
+    return this.tasks.start(withSql, {
       progress: () => execution.progress(),
       cancel: (reason) => execution.cancel(reason),
       async run(id, succeed) {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ErrorCategory, MortiseError } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { forUser, log } from "../base/log.ts";
+import type { Page, PageRange } from "../base/page.ts";
 import type { SqlType } from "../plan/types.ts";
 import type { Database } from "../storage/database.ts";
 
@@ -13,6 +14,8 @@ export interface TaskDescription {
   readonly id?: string;
   /** The table or repo that it writes. */
   readonly table?: string;
+  /** The statement, where `keptSql` allows. */
+  readonly sql?: string;
   readonly columns: readonly { readonly name: string; readonly type: SqlType }[];
   /** What its owner needs later, such as how to page a result. */
   readonly options?: Readonly<Record<string, string | number | boolean>>;
@@ -31,6 +34,13 @@ export interface Task extends TaskDescription {
   readonly durationMs?: number;
   readonly result?: TaskResult;
   readonly error?: { readonly category: ErrorCategory; readonly code?: string; readonly message: string };
+}
+
+export interface TaskFilter {
+  readonly kind?: string;
+  readonly state?: Task["state"];
+  /** Part of the id, the table or the statement. */
+  readonly search?: string;
 }
 
 export interface Work {
@@ -84,6 +94,24 @@ export class Tasks {
   /** The newest first. */
   list(): Task[] {
     return this.select("true ORDER BY created DESC");
+  }
+
+  /** The running ones first, and then the newest. */
+  page({ kind, state, search = "" }: TaskFilter, { offset, limit }: PageRange): Page<Task> {
+    const searched = "id || ' ' || coalesce(content ->> 'table', '') || ' ' || coalesce(content ->> 'sql', '')";
+    const terms = [
+      ["content ->> 'kind' = ?", kind],
+      ["state = ?", state],
+      [`instr(lower(${searched}), lower(?)) > 0`, search],
+    ].filter(([, value]) => value) as [string, string][];
+    const condition = terms.map(([term]) => term).join(" AND ") || "true";
+    const values = terms.map(([, value]) => value);
+    const count = `SELECT count(*) AS total FROM tasks WHERE ${condition}`;
+    const order = "ORDER BY state = 'RUNNING' DESC, created DESC, id LIMIT ? OFFSET ?";
+    return {
+      total: this.database.all<{ total: number }>(count, ...values)[0]?.total ?? 0,
+      items: this.select(`${condition} ${order}`, ...values, limit, offset),
+    };
   }
 
   progress(task: Task): number {

@@ -1,22 +1,28 @@
-// MySQL's dialect over HTTP, for `mortise sql`. A connection lasts for as long as the response that opened it.
+// MySQL's dialect over HTTP, for `mortise sql` and the console. A connection lasts as long as the response that opened it.
 import { randomUUID } from "node:crypto";
 import { PassThrough } from "node:stream";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { notFound } from "../../base/errors.ts";
 import { validated } from "../../base/validate.ts";
-import { isNumeric, type SqlType } from "../../plan/types.ts";
+import { isNumeric, isTime, type SqlType } from "../../plan/types.ts";
 import type { Connection } from "../../query/connection.ts";
+import { inspect } from "../../query/inspect/inspect.ts";
+import { planReport } from "../../query/inspect/plan.ts";
 import { mysqlLines } from "../../query/mysql-text.ts";
 import type { Encoder } from "../../query/queries.ts";
+import { untilClosed } from "../repos/requests.ts";
 import type { Services } from "../services.ts";
 
+type ByKey = { Params: { key: string } };
+
 const sqlBody = z.object({ query: z.string({ error: "expected the SQL, as a string" }) });
+const planBody = sqlBody.extend({ analyze: z.boolean().default(false) });
 
 function typeLabel(type: SqlType): string {
   if (type.kind === "boolean") return "TINYINT";
   if (type.kind === "largeint") return "DECIMAL";
-  return isNumeric(type) ? type.kind.toUpperCase() : "VARCHAR";
+  return isNumeric(type) || isTime(type) ? type.kind.toUpperCase() : "VARCHAR";
 }
 
 const encode: Encoder = async function* (rows) {
@@ -27,6 +33,11 @@ const encode: Encoder = async function* (rows) {
 
 export function mysqlRoutes(app: FastifyInstance, { queries }: Services): void {
   const byKey = new Map<string, Connection>();
+  const connectionAt = (key: string): Connection => {
+    const connection = byKey.get(key);
+    if (!connection) throw notFound("The connection is closed");
+    return connection;
+  };
 
   app.post("/mortise/v1/connections", (request, reply) => {
     const connection = queries.connections.open({
@@ -45,14 +56,19 @@ export function mysqlRoutes(app: FastifyInstance, { queries }: Services): void {
     return reply.status(201).header("Location", `/mortise/v1/connections/${key}`).type("text/plain").send(endless);
   });
 
-  app.post<{ Params: { key: string } }>("/mortise/v1/connections/:key", async ({ params, body: given }, reply) => {
+  app.post<ByKey>("/mortise/v1/connections/:key", async ({ params, body: given }, reply) => {
     const { query: sql } = validated(sqlBody, given, "The request");
-    const connection = byKey.get(params.key);
-    if (!connection) throw notFound("The connection is closed");
+    const connection = connectionAt(params.key);
     const abandoned = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || abandoned.abort());
     const { body, done } = await queries.execute({ sql, connection }, encode, abandoned.signal);
     reply.header("X-Mortise-Warnings", connection.warnings.length);
     return done ? { affectedRows: done.affectedRows } : reply.type("text/plain; charset=utf-8").send(body);
+  });
+
+  app.post<ByKey>("/mortise/v1/connections/:key/plan", ({ params, body }, reply) => {
+    const { query: sql, analyze } = validated(planBody, body, "The request");
+    const request = { sql, connection: connectionAt(params.key) };
+    return inspect(queries, request, untilClosed(reply), (execution) => planReport(execution, analyze));
   });
 }

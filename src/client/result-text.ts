@@ -1,0 +1,48 @@
+// A result as CSV or JSON.
+import { isNumberColumn, type Result, type ResultColumn, type Row } from "./result.ts";
+
+/** Makes text fit for where it is going. */
+type Shown = (text: string) => string;
+
+const NUMBER = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
+
+/** NULL is an empty field, and empty text is a quoted one. */
+export async function* csvText(
+  { columns, batches }: Result,
+  formulaGuard: boolean,
+  shown: Shown = String,
+): AsyncGenerator<string> {
+  const numeric = columns.map(isNumberColumn);
+  const field = (value: string | null, isNumber?: boolean): string => {
+    if (value === null || isNumber) return value ?? "";
+    const isFormula = formulaGuard && /^\s*[=+\-@]/.test(value) && !NUMBER.test(value);
+    const text = (isFormula ? "'" : "") + shown(value);
+    // Some spreadsheets split at semicolons or tabs, which would start a new cell in the middle of this one.
+    return /^$|[,;"\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  };
+  // Readers skip an empty line, and would lose the row.
+  const line = (row: Row): string => `${row.map((value, index) => field(value, numeric[index])).join() || '""'}\n`;
+  yield `${columns.map(({ name }) => field(name)).join()}\n`;
+  for await (const batch of batches) yield batch.map(line).join("");
+}
+
+function jsonWriter(column: ResultColumn): (value: string | null | undefined) => string {
+  const key = `${JSON.stringify(column.name)}:`;
+  const isNumber = isNumberColumn(column);
+  const isJson = ["BOOLEAN", "ARRAY", "COMPLEX<json>"].includes(column.type);
+  return (value = null) => key + (isJson || (isNumber && NUMBER.test(`${value}`)) ? value : JSON.stringify(value));
+}
+
+export async function* jsonText(
+  { columns, batches }: Result,
+  isArray: boolean,
+  shown: Shown = String,
+): AsyncGenerator<string> {
+  const writers = columns.map(jsonWriter);
+  const object = (row: Row): string => shown(`{${writers.map((write, index) => write(row[index])).join()}}`);
+  let rows = 0;
+  const line = (row: Row): string => (isArray ? `${rows++ > 0 ? "," : ""}\n${object(row)}` : `${object(row)}\n`);
+  if (isArray) yield "[";
+  for await (const batch of batches) yield batch.map(line).join("");
+  if (isArray) yield rows > 0 ? "\n]\n" : "]\n";
+}

@@ -1,0 +1,19 @@
+// Tasks as the API describes them.
+import type { Task, Tasks } from "./tasks.ts";
+
+export interface TaskInfo extends Omit<Task, "columns" | "options"> {
+  /** From 0 to 1. */
+  readonly progress: number;
+}
+
+const LONGEST_KEPT_SQL = 10_000;
+
+export function taskInfo(tasks: Tasks, task: Task): TaskInfo {
+  const { columns, options, ...shown } = task;
+  return { ...shown, progress: tasks.progress(task) };
+}
+
+/** The arguments of EXTERN may hold a password, which neither the catalog nor a list of tasks should. */
+export function keptSql(sql: string): string | undefined {
+  return sql.length > LONGEST_KEPT_SQL || /\bEXTERN\b/i.test(sql) ? undefined : sql;
+}
