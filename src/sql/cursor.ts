@@ -18,7 +18,8 @@ export class Cursor {
 
   constructor(
     private readonly sql: string,
-    readonly dialect: Dialect,
+    /** A query's prefix may change it. */
+    public dialect: Dialect,
   ) {
     let inStrings = 0;
     tokenize(sql, dialect, (token) => {

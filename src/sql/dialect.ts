@@ -33,11 +33,13 @@ export type Form =
   | "index names"
   | "join hints"
   | "JOIN without ON"
+  | "LATERAL VIEW"
   | "leading SET"
   | "LIMIT offset, count"
   | "loose comma"
   | "MINUS"
   | "phrase matches"
+  | "roles"
   | "search hints"
   | "semi joins"
   | "table options";
@@ -54,7 +56,7 @@ interface Lexicon {
 }
 
 export interface Dialect extends Lexicon {
-  readonly name: "druid" | "mysql";
+  readonly name: "druid" | "mysql" | "metrics";
   /** Words that cannot be a name unless quoted. */
   readonly reserved: ReadonlySet<string>;
   readonly operators: ReadonlyMap<string, Operator>;
@@ -103,7 +105,7 @@ export const druid: Dialect = {
   reserved: words(`${standardReserved} CLUSTERED END ESCAPE PARTITIONED`),
   // Calcite gives concatenation the precedence of multiplication.
   operators: new Map([...standardOperators, ...operatorsAt(levels.multiplicative, "||")]),
-  forms: new Set(["leading SET"]),
+  forms: new Set(["leading SET", "roles"]),
   columnKey: (name) => name,
   unnamedColumn: (position) => `EXPR$${position}`,
   repeatedColumn: (name, attempt) => `${name}${attempt}`,

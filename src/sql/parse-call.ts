@@ -24,16 +24,19 @@ const standardForms: readonly (readonly [string, SpecialForm])[] = [
   ["JSON_VALUE", parseJsonValue],
 ];
 
+const mysqlForms: ReadonlyMap<string, SpecialForm> = new Map([
+  ...standardForms,
+  ["GROUP_CONCAT", parseGroupConcat],
+  ["DATE_ADD", parseDateShift("+")],
+  ["ADDDATE", parseDateShift("+")],
+  ["DATE_SUB", parseDateShift("-")],
+  ["SUBDATE", parseDateShift("-")],
+]);
+
 const specialForms: Readonly<Record<Dialect["name"], ReadonlyMap<string, SpecialForm>>> = {
   druid: new Map(standardForms),
-  mysql: new Map([
-    ...standardForms,
-    ["GROUP_CONCAT", parseGroupConcat],
-    ["DATE_ADD", parseDateShift("+")],
-    ["ADDDATE", parseDateShift("+")],
-    ["DATE_SUB", parseDateShift("-")],
-    ["SUBDATE", parseDateShift("-")],
-  ]),
+  mysql: mysqlForms,
+  metrics: mysqlForms,
 };
 
 export function parseCall(cursor: Cursor): Call {

@@ -3,6 +3,7 @@
 import { invalidInput } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
+import { parseLateralView } from "./metrics-dialect.ts";
 import { parseCall } from "./parse-call.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseJoinHint } from "./parse-hints.ts";
@@ -20,7 +21,7 @@ export function parseFrom(cursor: Cursor): TableExpression {
       const at = cursor.peek();
       const isComma = takesCommas && cursor.accept(",");
       const isLoose = isComma && cursor.allows("loose comma") && !seesLateral(cursor);
-      const right = isLoose ? chain(false) : isComma ? parseTable(cursor) : undefined;
+      const right = isLoose ? chain(false) : isComma ? parseTable(cursor) : parseLateralView(cursor);
       const join: Join | undefined = right ? { kind: "join", type: "inner", left, right, at } : parseJoin(cursor, left);
       if (!join) return left;
       if (++tables > limits.joinedTables) throw invalidInput(`FROM joins more than ${limits.joinedTables} tables`, at);

@@ -1,6 +1,7 @@
 // Everything in an expression that is not an operator: literals, names, CASE, CAST and subqueries.
 import { type Span, unsupported } from "../base/errors.ts";
 import type { Cursor } from "./cursor.ts";
+import { withRoles } from "./metrics-dialect.ts";
 import { parseCall } from "./parse-call.ts";
 import { callOf, parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
@@ -50,7 +51,7 @@ export function parseOperand(cursor: Cursor): Expression {
     return parseCall(cursor);
   }
   if (callsWithoutParentheses.has(start.key)) return callOf(cursor.next().key, [], start);
-  return cursor.name("an expression");
+  return withRoles(cursor, cursor.name("an expression"));
 }
 
 /** `@name`, `@@name`, or `@@scope.name`. */

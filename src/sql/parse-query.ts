@@ -3,6 +3,7 @@
 import { invalidInput, unsupported } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
+import { metricsSql } from "./metrics-dialect.ts";
 import { parseWindow } from "./parse-call.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseAlias, parseFrom } from "./parse-from.ts";
@@ -32,6 +33,13 @@ export function seesQuery(cursor: Cursor, ahead: number): boolean {
 }
 
 export function parseQuery(cursor: Cursor): syntax.Query {
+  if (cursor.accept("DIALECT", "METRICS")) {
+    const outer = cursor.dialect;
+    cursor.dialect = metricsSql;
+    const query = cursor.nested(() => parseQuery(cursor));
+    cursor.dialect = outer;
+    return { ...query, dialect: "metrics" };
+  }
   return cursor.nested(() => {
     const start = cursor.peek();
     const definitions = cursor.accept("WITH") ? cursor.commaSeparated(() => parseDefinition(cursor)) : [];

@@ -3,6 +3,7 @@
 import { invalidInput } from "../base/errors.ts";
 import { Cursor } from "./cursor.ts";
 import type { Dialect } from "./dialect.ts";
+import { metricsSql, startsInMetricsSql } from "./metrics-dialect.ts";
 import { parseConnectionStatement } from "./parse-connection.ts";
 import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
@@ -12,7 +13,7 @@ import { parseSearchHints } from "./search-syntax.ts";
 import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
 
 export function parse(sql: string, dialect: Dialect): Script {
-  const cursor = new Cursor(sql, dialect);
+  const cursor = new Cursor(sql, startsInMetricsSql(sql) ? metricsSql : dialect);
   const settings = parseHintSettings(cursor);
   while (cursor.allows("leading SET") && cursor.accept("SET")) settings.push(parseSetting(cursor));
   const statement = (dialect.name === "mysql" && parseConnectionStatement(cursor)) || parseStatement(cursor);

@@ -141,6 +141,8 @@ export interface Alias extends Node {
 
 export interface Query extends Node {
   readonly kind: "query";
+  /** Given by a prefix, in place of the statement's. */
+  readonly dialect?: "metrics";
   readonly with: readonly { readonly alias: Alias; readonly query: Query }[];
   readonly body: QueryBody;
   readonly orderBy: readonly OrderItem[];

@@ -2,6 +2,7 @@
 import { memoized } from "../../base/collections.ts";
 import { invalidInput } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
+import { metricsSql } from "../../sql/metrics-dialect.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { outerColumns } from "../columns.ts";
 import { newColumn } from "../expr.ts";
@@ -11,12 +12,12 @@ import { childrenOf, nodesOf } from "../traverse.ts";
 import { isInteger } from "../types.ts";
 import { bindExpression } from "./expression.ts";
 import { renamed, tableOf } from "./from.ts";
-import type { BoundQuery, Scope } from "./scope.ts";
+import { type BoundQuery, Scope } from "./scope.ts";
 import { bindSelect, selectFrom } from "./select.ts";
 import { bindSetOperation, bindValues } from "./set-operation.ts";
 
 export function bindQuery(node: syntax.Query, outer: Scope): BoundQuery {
-  const scope = withDefinitions(node, outer);
+  const scope = withDefinitions(node, node.dialect ? new Scope({ ...outer.context, dialect: metricsSql }) : outer);
   const query = bindOrdered(node, scope);
   if (!node.limit && !node.offset) return query;
   const count = node.limit && rowCount(node.limit, scope, "LIMIT");

@@ -4,7 +4,7 @@ import { groupBy } from "../../base/collections.ts";
 import { invalidInput, type MortiseError, type Span } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type { Dialect } from "../../sql/dialect.ts";
-import type { Name, TableFunction, Variable } from "../../sql/syntax.ts";
+import type { Name, OrderItem, Select, TableFunction, Variable } from "../../sql/syntax.ts";
 import { columnsOfAll } from "../columns.ts";
 import type { Column, Expr } from "../expr.ts";
 import type { Plan } from "../plan.ts";
@@ -13,12 +13,19 @@ import type { Zone } from "../time.ts";
 import type { SqlType } from "../types.ts";
 import { type Semantics, semanticsOf } from "./semantics.ts";
 
+export interface StandIn {
+  readonly select: Select;
+  readonly orderBy?: readonly OrderItem[];
+}
+
 /** Everything that binding depends on besides the statement, fixed before it starts. */
 export interface BindContext {
   readonly dialect: Dialect;
   readonly catalog: Catalog;
   /** The relations of table functions whose input had to be fetched. */
   readonly inputs: ReadonlyMap<TableFunction, Relation>;
+  /** What to bind in place of each SELECT that asks for metrics, and of its ORDER BY. */
+  readonly standIns?: ReadonlyMap<Select, StandIn>;
   readonly parameters: readonly Expr[];
   /** The session's. Values are read in `Scope.zone`. */
   readonly zone: Zone;

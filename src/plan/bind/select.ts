@@ -29,7 +29,8 @@ export interface SelectItem {
 }
 
 export function bindSelect(node: syntax.Select, orderBy: readonly syntax.OrderItem[], outer: Scope): BoundQuery {
-  return selectFrom(node.from ? bindFrom(node.from, outer) : NO_TABLE, node, orderBy, outer);
+  const { select = node, orderBy: order = orderBy } = outer.context.standIns?.get(node) ?? {};
+  return selectFrom(select.from ? bindFrom(select.from, outer) : NO_TABLE, select, order, outer);
 }
 
 export function selectFrom(

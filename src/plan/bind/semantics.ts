@@ -11,6 +11,7 @@ import { moveDateTime } from "../functions/mysql/time.ts";
 import { functionsByName, mysqlFunctionsByName } from "../functions/table.ts";
 import { MICROS, type Period, UTC, type Zone } from "../time.ts";
 import { DATE, decimal, LARGEINT, MAX_DECIMAL_PRECISION, type SqlType, TIMESTAMP } from "../types.ts";
+import { metricsFunctionsByName } from "./metrics-functions.ts";
 
 export interface Semantics extends TypeRules {
   readonly functions: ReadonlyMap<string, FunctionEntry>;
@@ -55,7 +56,7 @@ function moveTime(time: Expr, period: Period, count: Expr, zone: Zone): Expr {
   return time.type.kind === "date" && zone.isUniversal && isWholeDays ? cast(moved, DATE, zone) : moved;
 }
 
-export const semanticsOf: Readonly<Record<Dialect["name"], Semantics>> = {
+const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
   druid: {
     ...standardRules,
     functions: functionsByName,
@@ -78,4 +79,9 @@ export const semanticsOf: Readonly<Record<Dialect["name"], Semantics>> = {
     unknownTable: (schema, name) => `Unknown table '${schema}.${name}'`,
     codes: { unknownSchema: "UnknownDatabase", unknownTable: "UnknownTable" },
   },
+};
+
+export const semanticsOf: Readonly<Record<Dialect["name"], Semantics>> = {
+  ...ownSemantics,
+  metrics: { ...ownSemantics.mysql, functions: metricsFunctionsByName },
 };

@@ -48,7 +48,7 @@ const shared = [
   ...named("JSON COMPLEX<JSON>", JSON_TYPE),
 ];
 
-const typesByName: Readonly<Record<Dialect["name"], ReadonlyMap<string, NamedType>>> = {
+const ownTypes: Readonly<Record<"druid" | "mysql", ReadonlyMap<string, NamedType>>> = {
   druid: new Map([
     ...shared,
     ...named("INTEGER INT SMALLINT TINYINT LONG", BIGINT),
@@ -72,6 +72,8 @@ const typesByName: Readonly<Record<Dialect["name"], ReadonlyMap<string, NamedTyp
     ...named("DATETIME", TIMESTAMP),
   ]),
 };
+
+const typesByName = { ...ownTypes, metrics: new Map([...ownTypes.mysql, ...named("LONG", BIGINT)]) };
 
 const FLOAT_PRECISION_BITS = 24;
 

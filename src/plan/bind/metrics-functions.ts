@@ -1,0 +1,97 @@
+// Where the SQL of metric nodes follows Spark, and not MySQL. Each entry is put together from those of the other dialects.
+import { present } from "../../base/errors.ts";
+import { double, type Expr, nullOf, text } from "../expr.ts";
+import { aggregator } from "../functions/aggregates.ts";
+import { convert } from "../functions/cast.ts";
+import type { CallContext, FunctionEntry, Parameter } from "../functions/entry.ts";
+import { isNull, not } from "../functions/logic.ts";
+import { functionsByName, mysqlFunctionsByName } from "../functions/table.ts";
+import { DATE, DOUBLE, isInteger, isTime, NULL } from "../types.ts";
+import { bindEntry } from "./arguments.ts";
+
+type Bind = (context: CallContext, ...args: Expr[]) => Expr;
+
+function apply(name: string, context: CallContext, ...args: Expr[]): Expr {
+  return bindEntry(name, present(mysqlFunctionsByName.get(name)), context, args);
+}
+
+function entry(names: string, params: Parameter[], doc: string, bind: Bind): FunctionEntry {
+  return { names, params, doc, bind };
+}
+
+const aggregate = (...parts: Parameters<typeof entry>): FunctionEntry => ({ ...entry(...parts), kind: "aggregate" });
+
+function moved(context: CallContext, unit: string, count: Expr, date: Expr): Expr {
+  return convert(apply("TIMESTAMPADD", context, text(unit), count, date), DATE);
+}
+
+const isDateAndDays = (date: Expr, days: Expr): boolean => date.type.kind === "date" && isInteger(days.type);
+
+const scalars: readonly FunctionEntry[] = [
+  entry("/, TRY_DIVIDE", ["a: double", "b: double"], "A DOUBLE, or NULL if `b` is 0.", (context, a, b) =>
+    apply("/", context, a, b),
+  ),
+  entry("+", ["a: value", "b: value"], "Sum. An integer moves a date by days.", (context, a, b) => {
+    if (isDateAndDays(a, b)) return moved(context, "DAY", b, a);
+    return isDateAndDays(b, a) ? moved(context, "DAY", a, b) : apply("+", context, a, b);
+  }),
+  entry("-", ["a: value", "b: value"], "Difference. Between two times it is in whole days.", (context, a, b) => {
+    if (isTime(a.type) && isTime(b.type)) return apply("TIMESTAMPDIFF", context, text("DAY"), b, a);
+    return isDateAndDays(a, b) ? moved(context, "DAY", apply("UNARY -", context, b), a) : apply("-", context, a, b);
+  }),
+  entry("ADD_MONTHS", ["date: time", "months: integer"], "A later date.", (context, date, months) =>
+    moved(context, "MONTH", months, date),
+  ),
+  entry("TO_DATE", ["value: value", "pattern?: const text"], "The date of a time or of text.", (context, ...args) =>
+    apply("DATE", context, args.length > 1 ? apply("TIME_PARSE", context, ...args) : present(args[0])),
+  ),
+  entry("TO_TIMESTAMP", ["value: value", "pattern?: const text"], "The time that text spells.", (context, ...args) =>
+    apply(args.length > 1 ? "TIME_PARSE" : "TIMESTAMP", context, ...args),
+  ),
+  entry("NVL2", ["test: any", "then: any", "otherwise: any"], "`then` unless `test` is NULL.", (context, test, a, b) =>
+    apply("IF", context, isNull(test), b, a),
+  ),
+  entry("ISNOTNULL", ["value: any"], "Whether it is not NULL.", (_, value) => not(isNull(value))),
+  entry("IF", ["condition: boolean", "then: any", "otherwise?: any"], "A choice.", (context, test, a, b?: Expr) =>
+    apply("IF", context, test, a, b ?? nullOf(NULL)),
+  ),
+];
+
+const aggregates: readonly FunctionEntry[] = [
+  aggregate("MEDIAN", ["x: double"], "The middle value.", (context, value) =>
+    apply("PERCENTILE_CONT", context, value, double(0.5)),
+  ),
+  aggregate("BOOL_OR", ["x: boolean"], "Whether any is true.", (context, value) => apply("MAX", context, value)),
+  aggregate("BOOL_AND, EVERY", ["x: boolean"], "Whether all are true.", (context, value) =>
+    apply("MIN", context, value),
+  ),
+  ...["CORR", "COVAR_POP", "COVAR_SAMP"].map((name) => {
+    const fn = aggregator(name.toLowerCase(), DOUBLE);
+    return aggregate(name, ["x: double", "y: double"], "Over the rows that have both.", (context, x, y) =>
+      context.aggregate(fn, x, y),
+    );
+  }),
+];
+
+/** Spark's names for entries of Druid's table. */
+const fromDruid: Readonly<Record<string, string>> = {
+  APPROX_PERCENTILE: "APPROX_QUANTILE",
+  AVG: "AVG",
+  DATE_FORMAT: "TIME_FORMAT",
+  GREATEST: "GREATEST",
+  LEAST: "LEAST",
+  LENGTH: "LENGTH",
+  MEAN: "AVG",
+  PERCENTILE_APPROX: "APPROX_QUANTILE",
+  SIZE: "ARRAY_LENGTH",
+  STD: "STDDEV",
+  STDDEV: "STDDEV",
+  VARIANCE: "VARIANCE",
+};
+
+export const metricsFunctionsByName: ReadonlyMap<string, FunctionEntry> = new Map([
+  ...mysqlFunctionsByName,
+  ...Object.entries(fromDruid).map(([name, other]) => [name, present(functionsByName.get(other))] as const),
+  ["PERCENTILE", present(mysqlFunctionsByName.get("PERCENTILE_CONT"))],
+  ...[...scalars, ...aggregates].flatMap((each) => each.names.split(", ").map((name) => [name, each] as const)),
+]);
