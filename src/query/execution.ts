@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { MortiseError, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
-import { type Optimized, optimize } from "../optimizer/optimize.ts";
+import type { Optimized } from "../optimizer/optimize.ts";
 import { type BindContext, Scope } from "../plan/bind/scope.ts";
 import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -23,6 +23,7 @@ import { type Table, type TableName, tableKey } from "../storage/table.ts";
 import type { Connection, Connections } from "./connection.ts";
 import type { Handler } from "./outcome.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
+import { optimizeOnce } from "./plan-cache.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { Variables } from "./variables.ts";
 
@@ -170,7 +171,8 @@ export class Execution {
       inputs,
       parameters: [],
       zone: this.settings.zone,
-      now: this.settings.now,
+      now: () => this.settings.now,
+      randomId: randomUUID,
       database: this.database,
       variable: (variable) => connection?.variable(variable, this.variables),
       warn: (message) => this.warn(message),
@@ -191,7 +193,7 @@ export class Execution {
   async plan(bound: Plan): Promise<Prepared> {
     for (const input of this.inputs.values()) await input.fetch();
     this.wasRewritten = this.rewrites === true;
-    const optimized = optimize(bound, { optimize: this.rewrites, skew: this.settings.skew });
+    const optimized = optimizeOnce(bound, { optimize: this.rewrites, skew: this.settings.skew });
     const { plan, stages } = (await this.held?.source?.stage(optimized.plan)) ?? { plan: optimized.plan, stages: [] };
     return { optimized: { ...optimized, plan }, lowered: lower(plan), stages };
   }

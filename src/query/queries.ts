@@ -23,6 +23,7 @@ import { explain } from "./explain.ts";
 import { ingest } from "./ingest.ts";
 import { type ResultColumn, withOrigins } from "./origins.ts";
 import { type Done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
+import { PlanCache } from "./plan-cache.ts";
 import type { Results } from "./results.ts";
 import type { Settings } from "./settings.ts";
 import { tableHandlers } from "./tables/handlers.ts";
@@ -39,9 +40,13 @@ export type Encoder = (rows: Rows, settings: Settings) => AsyncGenerator<Buffer>
 
 export class Queries {
   private readonly running = new Set<Execution>();
+  private readonly plans = new PlanCache();
   private readonly handlers: HandlersOf<Statement> = {
-    query: async (statement, execution) =>
-      rowsOf(bindSelect(statement, execution, (await execution.resolve()).scope), execution),
+    query: async (statement, execution) => {
+      const { context } = (await execution.resolve()).scope;
+      const bind = (scope: Scope): BoundQuery => bindSelect(statement, execution, scope);
+      return rowsOf(this.plans.bound(execution.request.sql, execution.settings, context, bind), execution);
+    },
     explain: async (statement, execution) =>
       rowsOf(await explain(statement, execution, await execution.resolve()), execution),
     ingestion: (statement, execution) => this.change(statement, execution),

@@ -123,12 +123,15 @@ function callContext(
   aggregate: CallContext["aggregate"],
 ): CallContext {
   const { scope } = site;
-  const { zone, now, catalog, database } = scope.context;
+  const { zone, catalog, database } = scope.context;
   return {
     zone: scope.zone,
     rules: scope.semantics,
     session: { zone, database, variable: (name) => scope.context.variable?.({ scope: "session", name }) },
-    now,
+    get now(): number {
+      return scope.context.now();
+    },
+    randomId: () => scope.context.randomId(),
     ...clauses,
     aggregate,
     rowNumber: () => rowNumber(name, site),

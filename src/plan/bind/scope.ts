@@ -29,8 +29,10 @@ export interface BindContext {
   readonly parameters: readonly Expr[];
   /** The session's. Values are read in `Scope.zone`. */
   readonly zone: Zone;
-  /** In milliseconds. */
-  readonly now: number;
+  /** In milliseconds, and the same for the whole statement. */
+  now(): number;
+  /** A new UUID. Binding draws nothing by itself, so a plan that never asked can be used again. */
+  randomId(): string;
   /** The schema of tables that name none: Druid's if left out, and none if null. */
   readonly database?: string | null;
   /** A variable's value, if it has one. `@@connection_id`, `@@current_user` and `@@version` also serve functions. */

@@ -28,6 +28,8 @@ export interface CallContext {
   };
   /** The same for the whole statement, in milliseconds. */
   readonly now: number;
+  /** A new UUID. */
+  randomId(): string;
   /** The call says DISTINCT. */
   readonly distinct: boolean;
   /** The call has an ORDER BY of its own. */

@@ -1,6 +1,5 @@
 // A random value is a hash of its row's number, under a seed that each call draws as it is bound. So the primitives
 // are deterministic, as rules assume, and a rule that copies one cannot give a row two values.
-import { randomInt, randomUUID } from "node:crypto";
 import { call, integer, text } from "../../expr.ts";
 import { DOUBLE, VARCHAR } from "../../types.ts";
 import { type FunctionEntry, primitive } from "../entry.ts";
@@ -24,12 +23,13 @@ export const mysqlRandom: readonly FunctionEntry[] = [
     names: "RAND, RANDOM",
     params: ["seed?: const integer"],
     doc: "A number from 0 up to 1, new for each row. It stands only in a select list, ORDER BY or VALUES.",
-    bind: (context, seed = integer(randomInt(2 ** 47))) => call(FRACTION, context.rowNumber(), seed),
+    bind: (context, seed = integer(Number.parseInt(context.randomId().slice(-12), 16))) =>
+      call(FRACTION, context.rowNumber(), seed),
   },
   {
     names: "UUID",
     params: [],
     doc: "A random UUID, as text. It stands where RAND does.",
-    bind: (context) => call(UUID, context.rowNumber(), text(randomUUID())),
+    bind: (context) => call(UUID, context.rowNumber(), text(context.randomId())),
   },
 ];

@@ -1,0 +1,90 @@
+// A SELECT that comes again is not planned again, while every name in it means the same version. No rows are kept.
+import { LRUCache } from "lru-cache";
+import { memoized } from "../base/collections.ts";
+import { type Optimized, optimize } from "../optimizer/optimize.ts";
+import { type BindContext, type BoundQuery, Scope } from "../plan/bind/scope.ts";
+import { keyOf } from "../plan/identity.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Relation } from "../plan/relation.ts";
+import type { Dialect } from "../sql/dialect.ts";
+import type { Settings } from "./settings.ts";
+
+const MOST_PLANS = 500;
+/** Of all their texts, which a plan's size follows. */
+const MOST_CHARACTERS = 1_000_000;
+
+/** What binding asked of its context. */
+interface Asked {
+  readonly relations: { readonly schema: string; readonly name: string; readonly relation: Relation | undefined }[];
+  /** It read something that differs from run to run, or had an effect. */
+  isOneOff: boolean;
+}
+
+interface Entry extends Pick<Asked, "relations"> {
+  readonly bound: BoundQuery;
+  readonly dialect: Dialect;
+}
+
+export class PlanCache {
+  private readonly entries = new LRUCache<string, Entry>({
+    max: MOST_PLANS,
+    maxSize: MOST_CHARACTERS,
+    sizeCalculation: (_, key) => key.length,
+  });
+
+  /** What `bind` gives for `sql` in this context, or gave in one that was no different to it. */
+  bound(sql: string, settings: Settings, context: BindContext, bind: (scope: Scope) => BoundQuery): BoundQuery {
+    const { now, timeout, sqlQueryId, ...steering } = settings;
+    const { catalog, database, dialect, parameters } = context;
+    const key = JSON.stringify([sql, steering, database, catalog.schemas(), parameters.map(keyOf)]);
+    const known = this.entries.get(key);
+    const isCurrent = known?.relations.every(
+      ({ schema, name, relation }) => catalog.relation(schema, name) === relation,
+    );
+    if (isCurrent && known?.dialect === dialect) return known.bound;
+    const asked: Asked = { relations: [], isOneOff: context.inputs.size > 0 || context.standIns !== undefined };
+    const bound = bind(new Scope(watched(context, asked)));
+    this.entries.set(key, asked.isOneOff ? undefined : { bound, dialect, relations: asked.relations });
+    return bound;
+  }
+}
+
+/** The same context, which notes what it is asked. The compiler wants every field named, so a new one is thought about. */
+function watched(context: BindContext, asked: Asked): BindContext {
+  const { catalog, dialect, inputs, standIns, parameters, zone, database } = context;
+  const oneOff = <T>(answer: T): T => {
+    asked.isOneOff = true;
+    return answer;
+  };
+  return {
+    dialect,
+    inputs,
+    standIns,
+    parameters,
+    zone,
+    database,
+    catalog: {
+      schemas: () => catalog.schemas(),
+      tables: (schema) => oneOff(catalog.tables(schema)),
+      relation(schema, name): Relation | undefined {
+        const relation = catalog.relation(schema, name);
+        asked.relations.push({ schema, name, relation });
+        return relation;
+      },
+    },
+    now: () => oneOff(context.now()),
+    randomId: () => oneOff(context.randomId()),
+    variable: (variable) => oneOff(context.variable?.(variable)),
+    warn: (message) => oneOff(context.warn?.(message)),
+  } satisfies BindContext & Record<keyof BindContext, unknown>;
+}
+
+const optimizedForms = memoized((_: Plan) => new Map<string, Optimized>());
+
+/** `optimize` is pure, so its result is kept for as long as the bound plan is. */
+export function optimizeOnce(bound: Plan, steering: Parameters<typeof optimize>[1]): Optimized {
+  const [forms, key] = [optimizedForms(bound), JSON.stringify(steering)];
+  const optimized = forms.get(key) ?? optimize(bound, steering);
+  forms.set(key, optimized);
+  return optimized;
+}

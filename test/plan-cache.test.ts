@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { PlanCache } from "../src/query/plan-cache.ts";
+import { readSettings } from "../src/query/settings.ts";
+import { druid, mysql } from "../src/sql/dialect.ts";
+import { testServer } from "./support/server.ts";
+
+test("a text is bound once, and again whenever something that it read has changed", () => {
+  const cache = new PlanCache();
+  const tables = { a: {}, b: {} };
+  const context = {
+    dialect: druid,
+    inputs: new Map(),
+    parameters: [],
+    now: () => 0,
+    catalog: { schemas: () => ["druid"], relation: (_, name) => tables[name] },
+  };
+  const bound = (changes = {}, settings = {}, read = ({ catalog }) => catalog.relation("druid", "a")) =>
+    cache.bound("q", readSettings(settings), { ...context, ...changes }, (scope) => ({ read: read(scope.context) }));
+  const first = bound();
+  tables.b = {};
+  expect(bound({}, { sqlQueryId: "another", timeout: 5 })).toBe(first);
+  expect(bound({}, { sqlTimeZone: "Asia/Tokyo" })).not.toBe(first);
+  expect(bound({ database: "shop" })).not.toBe(first);
+  tables.a = {};
+  const second = bound();
+  expect(second).not.toBe(first);
+  expect(bound({ dialect: mysql })).not.toBe(second);
+  const timed = () => bound({}, {}, ({ now }) => now());
+  expect(timed()).not.toBe(timed());
+});
+
+test("a repeated query sees each write, parameter, clock tick and new lookup", async () => {
+  const { sql, text, post, settled } = await testServer();
+  const insert = (n) => sql(`INSERT INTO t SELECT ${n} AS n, 'k' AS k PARTITIONED BY ALL`);
+  const large = () => sql("SELECT COUNT(*) FROM t WHERE n > 5");
+  await insert(1);
+  await settled();
+  // The stored range settles this filter, which must not outlive the version that it came from.
+  expect([await large(), await large()]).toEqual([[[0]], [[0]]]);
+  await insert(9);
+  expect(await large()).toEqual([[1]]);
+
+  const plus = (value) => text("SELECT MAX(n) + ? FROM t", { parameters: [{ type: "BIGINT", value }] });
+  expect([await plus(1), await plus(2)]).toEqual(["[[10]]\n", "[[11]]\n"]);
+
+  const clock = () => sql("SELECT CURRENT_TIMESTAMP");
+  const before = await clock();
+  await sleep(5);
+  expect(await clock()).not.toEqual(before);
+
+  for (const [version, name] of ["one", "two"].entries()) {
+    const lookup = { version: `v${version}`, lookupExtractorFactory: { type: "map", map: { k: name } } };
+    await post("/druid/coordinator/v1/lookups/config/__default/names", lookup);
+    expect(await sql("SELECT DISTINCT LOOKUP(k, 'names') FROM t")).toEqual([[name]]);
+  }
+});
