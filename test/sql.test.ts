@@ -83,7 +83,7 @@ async function runCase(server: TestServer, block: string, place: string) {
   }
   const actual = await answer(server, sql, context);
   if (!isRecording) expect.soft(actual, `${place}\n${sql}`).toBe(expected);
-  if (!/^(INSERT|REPLACE|DROP|EXPLAIN)/i.test(sql)) {
+  if (!/^(INSERT|REPLACE|CREATE|DROP|EXPLAIN)/i.test(sql)) {
     for (const optimize of [false, "force"]) {
       expect
         .soft(await answer(server, sql, { ...context, optimize }), `${place}, with optimize = ${optimize}\n${sql}`)

@@ -29,6 +29,8 @@ export function producerOf({ repos, records, results, known }: Workshop, schedul
       }
     },
 
+    isSettled: (repo, reference) => (jobFor(repo, reference)?.state ?? "success") === "success",
+
     progress(repo, reference) {
       const awaited = jobFor(repo, reference);
       if (!awaited || isOver(awaited)) return undefined;

@@ -9,9 +9,11 @@ import { type BindContext, Scope } from "../plan/bind/scope.ts";
 import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
+import type { Repos } from "../repos/repos.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
 import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
-import { referencesOf } from "../sources/references.ts";
+import { type References, referencesOf } from "../sources/references.ts";
+import { atCommit, branchOf, hasViewOnRepo } from "../sources/repo/pinned.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
 import type { OpenSource, Stage, StagedSource } from "../sources/stage.ts";
 import { type Dialect, druid } from "../sql/dialect.ts";
@@ -33,6 +35,8 @@ export interface QueryRequest {
   readonly connection?: Connection;
   /** For a request without a connection, in place of Druid's. */
   readonly dialect?: Dialect;
+  /** For a request without a connection, in place of Druid's schema. */
+  readonly database?: string;
   /** Takes the place of the handler for the statement's kind. */
   readonly handle?: Handler<Statement>;
   warn?(message: string): void;
@@ -46,6 +50,7 @@ export interface QueryRequest {
 
 export interface Environment {
   readonly storage: Storage;
+  readonly repos: Repos;
   readonly schemas: readonly SchemaProvider[];
   readonly openInput: OpenInput;
   readonly connections: Connections;
@@ -57,6 +62,7 @@ export interface Environment {
 export interface Pinned {
   readonly session: Session;
   readonly scope: Scope;
+  readonly snapshot: Snapshot;
   stored(name: TableName): Table | undefined;
 }
 
@@ -93,7 +99,7 @@ export class Execution {
     const { connection } = request;
     this.dialect = connection?.dialect ?? request.dialect ?? druid;
     const [cluster] = this.dialect.forms.has("index names") ? (environment.staged?.schemas ?? []) : [];
-    this.database = connection?.database ?? cluster ?? DEFAULT_SCHEMA;
+    this.database = connection?.database ?? request.database ?? cluster ?? DEFAULT_SCHEMA;
     this.variables = connection?.variables ?? new Variables();
     this.script = parse(request.sql, this.dialect);
     this.statement = this.script.statement;
@@ -164,6 +170,7 @@ export class Execution {
     const { connection } = this.request;
     const source = await this.openSource(snapshot);
     this.held.source = source;
+    for (const [call, relation] of await this.openViewInputs(snapshot)) inputs.set(call, relation);
     const catalog = catalogOf([...schemas, ...(source?.schemas ?? [])], snapshot);
     const context: BindContext = {
       dialect: this.dialect,
@@ -180,7 +187,7 @@ export class Execution {
     const bare = new Scope(context);
     const parameters = (this.request.parameters ?? []).map((parameter, index) => bindParameter(parameter, index, bare));
     const scope = new Scope({ ...context, parameters });
-    this.held.pinned = { session, scope, stored: (name) => snapshot.tables.get(tableKey(name)) };
+    this.held.pinned = { session, scope, snapshot, stored: (name) => snapshot.tables.get(tableKey(name)) };
     return this.held.pinned;
   }
 
@@ -241,15 +248,38 @@ export class Execution {
     for (const input of this.inputs.values()) await input.dispose();
   }
 
-  private async openSource({ tables, databases }: Snapshot): Promise<OpenSource | undefined> {
+  private references(snapshot: Snapshot): References {
     const { staged, schemas } = this.environment;
-    if (!staged) return undefined;
-    const known = (): string[] => [...schemas.map(({ name }) => name), ...staged.schemas, ...databases];
+    const known = (): string[] => [
+      ...schemas.map(({ name }) => name),
+      ...(staged?.schemas ?? []),
+      ...snapshot.databases,
+    ];
     const qualify = (parts: readonly string[]): TableName => {
       const { schema = this.database, name } = splitTableName(parts, this.dialect, known);
       return { schema, name };
     };
-    const references = referencesOf(this.statement, qualify, tables);
+    return referencesOf(this.statement, qualify, snapshot);
+  }
+
+  /** The repo files under stale materialized views, at the snapshot's commits. */
+  private async openViewInputs(snapshot: Snapshot): Promise<[TableFunction, Relation][]> {
+    const opened: [TableFunction, Relation][] = [];
+    for (const call of hasViewOnRepo(snapshot.tables) ? this.references(snapshot).tableFunctions : []) {
+      const branch = branchOf(call);
+      if (branch === undefined) continue;
+      await this.inputs.get(call)?.dispose();
+      const input = await this.environment.openInput(atCommit(call, snapshot.commitOf(branch)), this.signal);
+      this.inputs.set(call, input);
+      opened.push([call, input.relation]);
+    }
+    return opened;
+  }
+
+  private async openSource(snapshot: Snapshot): Promise<OpenSource | undefined> {
+    const { staged } = this.environment;
+    if (!staged) return undefined;
+    const references = this.references(snapshot);
     return staged.open({ script: this.script, signal: this.signal, references, warn: (message) => this.warn(message) });
   }
 

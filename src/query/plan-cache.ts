@@ -75,6 +75,7 @@ function watched(context: BindContext, asked: Asked): BindContext {
     now: () => oneOff(context.now()),
     randomId: () => oneOff(context.randomId()),
     variable: (variable) => oneOff(context.variable?.(variable)),
+    varies: context.varies,
     warn: (message) => oneOff(context.warn?.(message)),
   } satisfies BindContext & Record<keyof BindContext, unknown>;
 }

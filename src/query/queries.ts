@@ -27,6 +27,8 @@ import { PlanCache } from "./plan-cache.ts";
 import type { Results } from "./results.ts";
 import type { Settings } from "./settings.ts";
 import { tableHandlers } from "./tables/handlers.ts";
+import { viewHandlers } from "./views/handlers.ts";
+import { MaterializedViews } from "./views/views.ts";
 
 export interface Answer {
   readonly id: string;
@@ -41,6 +43,7 @@ export type Encoder = (rows: Rows, settings: Settings) => AsyncGenerator<Buffer>
 export class Queries {
   private readonly running = new Set<Execution>();
   private readonly plans = new PlanCache();
+  readonly views: MaterializedViews;
   private readonly handlers: HandlersOf<Statement> = {
     query: async (statement, execution) => {
       const { context } = (await execution.resolve()).scope;
@@ -52,6 +55,7 @@ export class Queries {
     ingestion: (statement, execution) => this.change(statement, execution),
     drop: (statement, execution) => this.change(statement, execution),
     ...tableHandlers,
+    ...viewHandlers(() => this.views),
     ...connectionHandlers,
   };
 
@@ -59,7 +63,9 @@ export class Queries {
     private readonly environment: Environment,
     private readonly tasks: Tasks,
     readonly results: Results,
-  ) {}
+  ) {
+    this.views = new MaterializedViews(environment, tasks, (...task) => this.start(...task));
+  }
 
   get connections(): Connections {
     return this.environment.connections;
@@ -231,7 +237,7 @@ export class Queries {
             work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed);
           const run = (): Promise<void> => despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));
           // A SELECT has announced the types of its columns, which binding again would change.
-          await (description.kind === "ingestion" ? despiteSurprises(run) : run());
+          await (description.kind === "statement" ? run() : despiteSurprises(run));
         } catch (error) {
           throw await execution.causeOf(error);
         } finally {

@@ -2,6 +2,7 @@
 import type { ColumnDescription, TableDescription } from "../sources/mysql/describe.ts";
 import { ENGINE } from "../sources/mysql/describe.ts";
 import { quoteName, quoteText } from "../sql/quote.ts";
+import { definitionOf } from "./views/definition.ts";
 
 const listOf = (columns: readonly ColumnDescription[]): string => columns.map(({ name }) => quoteName(name)).join(", ");
 
@@ -9,6 +10,7 @@ const listOf = (columns: readonly ColumnDescription[]): string => columns.map(({
 export function createStatement(table: TableDescription): string {
   const { view, declared } = table.stored ?? {};
   const columns = table.columns();
+  if (table.stored?.materialized) return definitionOf(table.stored);
   if (view) return `CREATE VIEW ${quoteName(table.name)} (${listOf(columns)}) AS ${view.sql}`;
   const keys = columns.filter(({ isKey }) => isKey);
   const key = keys.length > 0 && `${declared?.kind} KEY (${listOf(keys)})`;

@@ -2,7 +2,7 @@
 import { present } from "../base/errors.ts";
 import { bindCondition } from "../plan/bind/expression.ts";
 import { tableOf } from "../plan/bind/from.ts";
-import type { BoundQuery } from "../plan/bind/scope.ts";
+import type { BoundQuery, Scope } from "../plan/bind/scope.ts";
 import { integer, nullOf, text } from "../plan/expr.ts";
 import { filter } from "../plan/plan.ts";
 import { BIGINT, VARCHAR } from "../plan/types.ts";
@@ -30,7 +30,7 @@ import { Variables } from "./variables.ts";
 
 type Cell = string | number | null | undefined;
 
-interface Listing {
+export interface Listing {
   readonly names: readonly string[];
   readonly rows: readonly (readonly Cell[])[];
 }
@@ -45,7 +45,7 @@ interface Asked extends Omit<Show, "table"> {
 }
 
 /** A column is a constant, or how to get it from an item. */
-function listing<Item>(
+export function listing<Item>(
   items: readonly Item[],
   columns: Record<string, Cell | ((item: Item, index: number) => Cell)>,
 ): Listing {
@@ -190,7 +190,7 @@ export async function show(statement: Show, execution: Execution): Promise<Bound
   const needsDatabase = statement.database !== undefined || /^table/.test(statement.subject);
   const given = statement.database ?? execution.database;
   const database = needsDatabase ? findDatabase(catalog, given) : given;
-  const { names, rows } = listings[statement.subject]({
+  const all = listings[statement.subject]({
     ...statement,
     database,
     descriptions,
@@ -199,6 +199,11 @@ export async function show(statement: Show, execution: Execution): Promise<Bound
     connections: connections.all(),
     table: () => descriptions.table({ schema: database, name: present(statement.table) }),
   });
+  return shown(all, statement, scope);
+}
+
+/** The rows of a listing that pass the statement's LIKE or WHERE. */
+export function shown({ names, rows }: Listing, statement: Omit<Show, "kind">, scope: Scope): BoundQuery {
   const types = names.map((_, place) => (rows.some((row) => typeof row[place] === "number") ? BIGINT : VARCHAR));
   const all = constantRows(
     names,
@@ -218,7 +223,7 @@ export async function show(statement: Show, execution: Execution): Promise<Bound
   return { ...all, plan: filter(all.plan, predicate) };
 }
 
-function likeCondition({ like, subject, at }: Show, column: string): Expression | undefined {
+function likeCondition({ like, subject, at }: Omit<Show, "kind">, column: string): Expression | undefined {
   if (!like) return undefined;
   // Only the names of databases and tables tell letter case.
   const fold = (value: Expression): Expression =>

@@ -8,6 +8,7 @@ import { log } from "../base/log.ts";
 import type { Scratch } from "../base/scratch.ts";
 import type { Database } from "../storage/database.ts";
 import { ObjectStore } from "../storage/object-store.ts";
+import { parseAddress } from "./address.ts";
 import { Blobs } from "./blobs.ts";
 import type { Roots } from "./collect.ts";
 import { Collector } from "./collector.ts";
@@ -28,6 +29,8 @@ export interface Producer {
   readers(repo: string): readonly string[];
   /** Resolves when no job is due to move the branch, and rejects if the last one failed. */
   settled(repo: string, branch: string, signal: AbortSignal): Promise<void>;
+  /** Whether `settled` would resolve at once. */
+  isSettled(repo: string, branch: string): boolean;
   /** A line about the job that a reader of the branch waits for. */
   progress(repo: string, branch: string): string | undefined;
   /** Blobs that it needs, whether or not a commit has them. */
@@ -124,6 +127,19 @@ export class Repos {
   async settled(repo: string, reference: string, signal: AbortSignal): Promise<Commit> {
     await this.producer?.settled(repo, nameIn(reference), signal);
     return this.resolve(repo, reference);
+  }
+
+  /** The id of the finished commit that `repo@reference` means now, unless a job is due to move it or has failed to. */
+  finalCommit(address: string): string | undefined {
+    const { repo, reference = "master" } = parseAddress(address);
+    if (this.producer?.isSettled(repo, nameIn(reference)) === false) return undefined;
+    try {
+      const commit = this.history.branch(repo, reference) ? this.head(repo, reference) : this.resolve(repo, reference);
+      return commit?.finished === undefined ? undefined : commit.id;
+    } catch (error) {
+      if (error instanceof MortiseError) return undefined;
+      throw error;
+    }
   }
 
   /** Like `settled`, and then waits for an open commit to be finished. */

@@ -71,6 +71,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   });
   const tasks = new Tasks(storage.database);
   const repos = new Repos(storage.database, directory, storage.scratch);
+  storage.commitOf = (branch) => repos.finalCommit(branch);
   const hidden = [directory, tokenFolder(), ...(options.config ? [resolve(options.config)] : [])];
   const pipelines = new Pipelines(storage.database, repos, tasks, { ...config.pipelines, directory, hidden });
   const givenToken = options.token ?? process.env.MORTISE_TOKEN;
@@ -90,7 +91,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     throw error;
   });
   const queries = new Queries(
-    { storage, schemas, openInput, staged, connections: new Connections() },
+    { storage, repos, schemas, openInput, staged, connections: new Connections() },
     tasks,
     new Results(storage, join(directory, "results")),
   );
@@ -102,8 +103,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   async function close(): Promise<void> {
     withdrawToken?.();
     queries.cancelAll();
+    const viewsClosed = queries.views.close();
     await pipelines.close();
-    await Promise.all([app.close(), mysql?.close(), tasks.close()]);
+    await Promise.all([app.close(), mysql?.close(), tasks.close(), viewsClosed]);
     await repos.collector.stop();
     await storage.close();
     staged?.close();

@@ -4,7 +4,7 @@ import type { SqlType } from "../plan/types.ts";
 import type { Snapshot } from "../storage/storage.ts";
 import { tableKey } from "../storage/table.ts";
 import { jsonRows } from "./json-rows.ts";
-import { viewRelation } from "./view.ts";
+import { tableRelation } from "./view.ts";
 
 export interface SchemaProvider {
   readonly name: string;
@@ -38,7 +38,7 @@ export function storedSchema(schema: string): SchemaProvider {
         .sort(),
     relation(name, snapshot) {
       const table = snapshot.tables.get(tableKey({ schema, name }));
-      return table?.view ? viewRelation(table, table.view) : table && snapshot.relation(table);
+      return table && tableRelation(table, snapshot);
     },
   };
 }

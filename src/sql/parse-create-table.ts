@@ -164,7 +164,7 @@ export function acceptCharset(cursor: Cursor): boolean {
 }
 
 /** Takes one clause of layout, if one comes next, and gives the columns that it lists. */
-function parseLayout(cursor: Cursor): Name[] | undefined {
+export function parseLayout(cursor: Cursor): Name[] | undefined {
   if (cursor.accept("ORDER", "BY")) return parseNames(cursor);
   if (cursor.accept("DISTRIBUTED", "BY")) {
     const columns = cursor.expectOneOf("HASH", "RANDOM") === "HASH" ? parseNames(cursor) : [];
@@ -183,11 +183,11 @@ function parseLayout(cursor: Cursor): Name[] | undefined {
   return [];
 }
 
-export function parseLayoutProperties(cursor: Cursor): void {
+export function parseLayoutProperties(cursor: Cursor, others: readonly string[] = []): void {
   cursor.parenthesized(() =>
     cursor.commaSeparated(() => {
       const name = cursor.expectToken("string", "a property's name in quotes");
-      if (!layoutProperties.has(name.text.toLowerCase()))
+      if (!layoutProperties.has(name.text.toLowerCase()) && !others.includes(name.text.toLowerCase()))
         throw unsupported(`The property '${name.text}' is not supported`, name);
       cursor.expect("=");
       parseString(cursor);

@@ -59,11 +59,15 @@ export function parseShow(cursor: Cursor): Show | undefined {
   const isGlobal = cursor.acceptOneOf("GLOBAL", "SESSION", "LOCAL") === "GLOBAL";
   const subject = parseSubject(cursor);
   const target = parseTarget(cursor, subject);
+  return { kind: "show", subject, isFull, isGlobal, ...target, ...parseShowFilter(cursor, at), at };
+}
+
+export function parseShowFilter(cursor: Cursor, at: Span): Pick<Show, "like" | "where"> {
   const like = cursor.accept("LIKE")
     ? literalOf("string", cursor.expectToken("string", "a pattern").text, at)
     : undefined;
   const where = !like && cursor.accept("WHERE") ? parseExpression(cursor) : undefined;
-  return { kind: "show", subject, isFull, isGlobal, ...target, like, where, at };
+  return { like, where };
 }
 
 function parseSubject(cursor: Cursor): ShowSubject {

@@ -40,7 +40,6 @@ export function parseTableStatement(cursor: Cursor): TableStatement | undefined 
 
 function refuseOtherObjects(cursor: Cursor): void {
   for (const word of ["TEMPORARY", "EXTERNAL"]) cursor.refuse(word, "TABLE");
-  cursor.refuse("MATERIALIZED", "VIEW");
   cursor.refuse("INDEX");
 }
 
@@ -58,8 +57,8 @@ function parseCreate(cursor: Cursor): TableStatement {
   return { kind: "create database", database, ifNotExists };
 }
 
-function parseView(cursor: Cursor, ifExists: CreateView["ifExists"]): CreateView {
-  const view = cursor.name("a view");
+/** The list of a view's columns and its comment, either of which may be left out. */
+export function parseViewColumns(cursor: Cursor): Name[] | undefined {
   const skipComment = (): unknown => cursor.accept("COMMENT") && parseString(cursor);
   const parseName = (): Name => {
     const name = cursor.name("a column");
@@ -68,6 +67,12 @@ function parseView(cursor: Cursor, ifExists: CreateView["ifExists"]): CreateView
   };
   const names = cursor.sees("(") ? cursor.parenthesized(() => cursor.commaSeparated(parseName)) : undefined;
   skipComment();
+  return names;
+}
+
+function parseView(cursor: Cursor, ifExists: CreateView["ifExists"]): CreateView {
+  const view = cursor.name("a view");
+  const names = parseViewColumns(cursor);
   cursor.expect("AS");
   const start = cursor.peek();
   const query = parseQuery(cursor);

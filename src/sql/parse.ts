@@ -7,6 +7,7 @@ import { metricsSql, startsInMetricsSql } from "./metrics-dialect.ts";
 import { parseConnectionStatement } from "./parse-connection.ts";
 import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
+import { parseMaterializedStatement } from "./parse-materialized.ts";
 import { parseQuery } from "./parse-query.ts";
 import { parseTableStatement } from "./parse-tables.ts";
 import { parseSearchHints } from "./search-syntax.ts";
@@ -16,7 +17,10 @@ export function parse(sql: string, dialect: Dialect): Script {
   const cursor = new Cursor(sql, startsInMetricsSql(sql) ? metricsSql : dialect);
   const settings = parseHintSettings(cursor);
   while (cursor.allows("leading SET") && cursor.accept("SET")) settings.push(parseSetting(cursor));
-  const statement = (dialect.name === "mysql" && parseConnectionStatement(cursor)) || parseStatement(cursor);
+  const statement =
+    parseMaterializedStatement(cursor) ||
+    (dialect.name === "mysql" && parseConnectionStatement(cursor)) ||
+    parseStatement(cursor);
   while (cursor.accept(";"));
   cursor.expectToken("end", "the end of the statement");
   const { tableFunctions, parameterCount } = cursor;

@@ -23,13 +23,17 @@ export interface NewSegment extends SegmentFile {
 export type NewColumn = Omit<StoredColumn, "id"> & { readonly id?: number };
 
 /** A table without its rows. */
-export type Description = Omit<Table, "id" | "segments" | "columns"> & { readonly columns: readonly NewColumn[] };
+export type Description = Omit<Table, "id" | "version" | "segments" | "columns"> & {
+  readonly columns: readonly NewColumn[];
+};
 
 export interface Change {
   /** The version that changes. Without one, a table is created. */
   readonly before?: Table;
   /** Without one, the table is dropped. */
   readonly after?: Description;
+  /** The table's name means the same rows as before. */
+  readonly keepsVersion?: boolean;
   readonly added?: readonly NewSegment[];
   readonly removed?: readonly Segment[];
   /** All the delete files that these segments have from now on. */
@@ -97,14 +101,16 @@ export class TableCatalog {
     this.database.run("DELETE FROM segments WHERE removed <= ?", version);
   }
 
-  private store({ before, added = [], removed, deletes }: Change, after: Description, version: number): Table {
-    const { schema, name, properties, declared, view } = after;
+  private store(change: Change, after: Description, version: number): Table {
+    const { before, added = [], removed, deletes } = change;
+    const { schema, name, properties, declared, view, materialized } = after;
     const id = before?.id ?? this.database.next("table");
     const columns =
       after.columns === before?.columns
         ? before.columns
         : after.columns.map((column) => ({ ...column, id: column.id ?? this.database.next("column") }));
-    const content = { columns, properties, declared, view };
+    const ownVersion = change.keepsVersion && before ? before.version : version;
+    const content = { version: ownVersion, columns, properties, declared, view, materialized };
     this.database.run("INSERT INTO tables VALUES (?, ?, ?, ?)", id, schema, name, JSON.stringify(content));
     const gone = new Set(removed);
     const remaining = (before?.segments ?? [])
@@ -150,6 +156,7 @@ export class TableCatalog {
       .all<TableName & { id: number; content: string }>("SELECT * FROM tables")
       .map(({ content, ...row }) => ({
         ...row,
+        version: 0,
         ...JSON.parse(content),
         segments: inScanOrder(
           (segments.get(row.id) ?? []).map(({ id, added, content }) => ({

@@ -10,6 +10,7 @@ import type { Relation } from "../plan/relation.ts";
 import { TableCatalog } from "./catalog.ts";
 import { Database } from "./database.ts";
 import { Edits } from "./edits.ts";
+import type { Moment } from "./freshness.ts";
 import { HotCopy } from "./hot/hot-copy.ts";
 import { HotDatabase } from "./hot/hot-database.ts";
 import type { HotState } from "./hot/state.ts";
@@ -28,7 +29,7 @@ export interface StorageOptions {
 }
 
 /** One version of every table, and a session whose transaction sees the hot rows that go with it. */
-export interface Snapshot extends Omit<Lease, "release"> {
+export interface Snapshot extends Omit<Lease, "release">, Moment {
   readonly session: Session;
   relation(table: Table): Relation;
   close(): Promise<void>;
@@ -38,6 +39,9 @@ export class Storage {
   readonly writes: Writes;
   readonly edits: Edits;
   readonly hot: HotCopy;
+  /** Plugged in by whoever keeps the repos. */
+  commitOf: Moment["commitOf"] = () => undefined;
+  private readonly listeners: (() => void)[] = [];
   private readonly catalog: TableCatalog;
   private readonly store: ObjectStore;
   private readonly versions: Versions;
@@ -57,9 +61,10 @@ export class Storage {
     this.versions = new Versions(this.catalog, this.store);
     this.hot = new HotCopy(hotDatabase, this.store, () => this.versions.lease(), hotBytes);
     const writer = new SegmentWriter(this.store, scratch);
-    this.writes = new Writes(engine, this.catalog, this.store, writer, this.versions, (tables) =>
-      this.hot.written(tables),
-    );
+    this.writes = new Writes(engine, this.catalog, this.store, writer, this.versions, (tables) => {
+      this.hot.written(tables);
+      for (const listener of this.listeners) listener();
+    });
     this.edits = new Edits(this.writes, this.store, writer, scratch);
     this.hot.worker.wake();
     this.writes.merger.wake();
@@ -89,6 +94,21 @@ export class Storage {
     return this.catalog.databases;
   }
 
+  /** `listener` hears of each commit to any table, once that is durable. It must not throw. */
+  onCommit(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** The newest versions, for a look at which views are current. */
+  moment(): Moment {
+    const commits = new Map<string, string | undefined>();
+    const commitOf = (branch: string): string | undefined => {
+      if (!commits.has(branch)) commits.set(branch, this.commitOf(branch));
+      return commits.get(branch);
+    };
+    return { tables: this.catalog.tables, taken: Date.now(), commitOf };
+  }
+
   async snapshot(signal?: AbortSignal): Promise<Snapshot> {
     const { pins } = this.hot.database;
     const { session, state } = await pins.take(signal);
@@ -97,7 +117,7 @@ export class Storage {
       await session.close().finally(release);
       pins.refill();
     }
-    return { ...version, session, relation: this.relations(state), close };
+    return { ...this.moment(), ...version, session, relation: this.relations(state), close };
   }
 
   /** The share of a table's segments in an interval that are as fast as they will get, if it has any there. */

@@ -72,8 +72,13 @@ export interface Segment extends SegmentFile {
 }
 
 export interface View {
-  /** In the MySQL dialect. */
   readonly sql: string;
+  /** MySQL's, if left out. */
+  readonly dialect?: "druid" | "mysql";
+  /** Without one, times are in the reader's zone. */
+  readonly zone?: string;
+  /** Only a materialized view has it. */
+  readonly upkeep?: Upkeep;
   /** Where it looks for tables. */
   readonly database: string;
   readonly pipesConcatenate: boolean;
@@ -81,8 +86,33 @@ export interface View {
   readonly outputs: readonly string[];
 }
 
+export interface Upkeep {
+  /** Only REFRESH refreshes it. */
+  readonly isManual?: boolean;
+  /** For how long the rows of a source that announces no changes are good. */
+  readonly maxAgeMs?: number;
+  /** The places of the columns by which its rows are stored. */
+  readonly orderBy?: readonly number[];
+}
+
+/** A table's `version`, the id of a branch's commit, or null for what is missing. */
+export type Version = number | string | null;
+
+/** By `tableKey` or `branchKey`. */
+export type Inputs = Readonly<Record<string, Version>>;
+
+/** What the stored rows of a materialized view were made from. Times are in milliseconds since 1970. */
+export interface Materialized {
+  readonly inputs: Inputs;
+  /** When the inputs were read. Without it, no rows are stored yet. */
+  readonly refreshed?: number;
+  readonly expires?: number;
+}
+
 export interface Table {
   readonly id: number;
+  /** That of the last commit which changed what its name means. A merge does not, nor does a view's refresh. */
+  readonly version: number;
   readonly schema: string;
   readonly name: string;
   readonly columns: readonly StoredColumn[];
@@ -92,8 +122,9 @@ export interface Table {
   readonly properties: Readonly<Record<string, string>>;
   /** A table without one takes its columns from the rows that are written to it. */
   readonly declared?: TableDeclaration;
-  /** A view has no segments. */
+  /** A view has segments only if it is materialized. */
   readonly view?: View;
+  readonly materialized?: Materialized;
 }
 
 export interface TableName {
@@ -103,6 +134,10 @@ export interface TableName {
 
 export function tableKey({ schema, name }: TableName): string {
   return `${schema}/${name}`;
+}
+
+export function kindOf({ view, materialized }: Table): "table" | "view" | "materialized view" {
+  return materialized ? "materialized view" : view ? "view" : "table";
 }
 
 /** The columns in which no two rows are all alike, if the table has such a key. */

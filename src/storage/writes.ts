@@ -15,7 +15,7 @@ import { segmentsToMerge } from "./merge-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { readPlaces, readSegments } from "./read-segments.ts";
 import { factsOf } from "./statistics/merge.ts";
-import { type Segment, type StoredColumn, type Table, type TableName, tableKey } from "./table.ts";
+import { kindOf, type Segment, type StoredColumn, type Table, type TableName, tableKey } from "./table.ts";
 import type { Versions } from "./versions.ts";
 import { NO_REMOVAL, type Removal, type Rows, type SegmentWriter } from "./write-segments.ts";
 
@@ -25,6 +25,8 @@ export interface Write extends TableName, Rows {
   readonly properties?: Table["properties"];
   /** The caller holds the table's turn already. */
   readonly hasTurn?: boolean;
+  /** Makes the rows a materialized view's. It is given what the name means at the commit, and may throw to refuse. */
+  asView?(existing: Table | undefined): Pick<Table, "view" | "materialized">;
   /** Runs inside the commit, so that what it records is durable exactly if the write is. It may throw to refuse. */
   onCommit?(rows: number): void;
 }
@@ -58,7 +60,7 @@ export class Writes {
 
   /** Writes to a table that takes its columns from its rows, and gives their number. If it throws, nothing has changed. */
   async write(session: Session, write: Write): Promise<number> {
-    refuseDeclared(this.catalog.tables.get(tableKey(write)));
+    if (!write.asView) refuseDeclared(this.catalog.tables.get(tableKey(write)));
     const written = await this.writer.writeSegments(session, write);
     const rows = sumOf(written, (segment) => segment.rows);
     const { schema, name, overwrite } = write;
@@ -66,7 +68,8 @@ export class Writes {
     const endTurn = write.hasTurn ? undefined : await this.takeTurn(write);
     try {
       const before = this.catalog.tables.get(tableKey(write));
-      refuseDeclared(before);
+      const asView = write.asView?.(before);
+      if (!asView) refuseDeclared(before);
       if (before && overwrite === "all") removal = { ...NO_REMOVAL, removed: before.segments };
       if (before && typeof overwrite === "function") removal = await this.removeRange(session, before, overwrite);
       session.signal?.throwIfAborted();
@@ -76,8 +79,10 @@ export class Writes {
         ...segment,
         fields: columns.map((column) => segment.fields[places.get(column.name) ?? -1]),
       }));
-      const after = { schema, name, columns, properties: write.properties ?? before?.properties ?? {} };
-      if (rows > 0 || overwrite) this.commit([{ before, after, added, ...removal }], () => write.onCommit?.(rows));
+      const after = { schema, name, columns, properties: write.properties ?? before?.properties ?? {}, ...asView };
+      const keepsVersion = asView && asView.view === before?.view;
+      const change = { before, after, added, keepsVersion, ...removal };
+      if (rows > 0 || overwrite) this.commit([change], () => write.onCommit?.(rows));
       else write.onCommit?.(rows);
       return rows;
     } catch (error) {
@@ -192,13 +197,13 @@ export class Writes {
         interval: segments[0]?.interval,
         fields: before.columns.map(({ id }) => segment.fields[places.get(id) ?? -1]),
       }));
-      this.commit([{ before, after: before, added, removed: segments }]);
+      this.commit([{ before, after: before, added, removed: segments, keepsVersion: true }]);
     });
   }
 }
 
 function refuseDeclared(table: Table | undefined): void {
-  if (table?.view) throw invalidInput(`'${table.name}' is a view, and cannot be written`);
+  if (table?.view) throw invalidInput(`'${table.name}' is a ${kindOf(table)}, and cannot be written`);
   if (!table?.declared) return;
   throw invalidInput(`The table '${table.name}' has declared columns; write to it with INSERT in the MySQL dialect`);
 }

@@ -9,7 +9,7 @@ import type { SqlType } from "../plan/types.ts";
 import type { Database } from "../storage/database.ts";
 
 export interface TaskDescription {
-  readonly kind: "ingestion" | "statement" | "job";
+  readonly kind: "ingestion" | "statement" | "job" | "refresh";
   /** By default, a new one. A task with the same id is replaced. */
   readonly id?: string;
   /** The table or repo that it writes. */

@@ -78,7 +78,7 @@ function pageRows({ result, options }: Task): number {
 }
 
 function pageCount(task: Task): number {
-  return task.kind === "ingestion" ? 1 : Math.max(1, Math.ceil((task.result?.rows ?? 0) / pageRows(task)));
+  return task.kind !== "statement" ? 1 : Math.max(1, Math.ceil((task.result?.rows ?? 0) / pageRows(task)));
 }
 
 function pageRange(task: Task, page: number): RowRange {
@@ -108,7 +108,7 @@ export function sendExactJson(reply: FastifyReply, value: object): FastifyReply 
 async function resultOf(task: Task, results: Results): Promise<object> {
   const { rows = 0, bytes = 0 } = task.result ?? {};
   const totals = { numTotalRows: rows, totalSizeInBytes: bytes, dataSource: task.table ?? SELECT_DATASOURCE };
-  if (task.kind === "ingestion") return { ...totals, pages: [] };
+  if (task.kind !== "statement") return { ...totals, pages: [] };
   const pages = Array.from({ length: pageCount(task) }, (_, id) => {
     const { from, to } = pageRange(task, id);
     return { id, numRows: to - from, sizeInBytes: Math.round((bytes * (to - from)) / Math.max(1, rows)) };

@@ -124,17 +124,25 @@ function callContext(
 ): CallContext {
   const { scope } = site;
   const { zone, catalog, database } = scope.context;
+  const varying = <T>(value: () => T): T => {
+    scope.context.varies?.(name);
+    return value();
+  };
   return {
     zone: scope.zone,
     rules: scope.semantics,
-    session: { zone, database, variable: (name) => scope.context.variable?.({ scope: "session", name }) },
-    get now(): number {
-      return scope.context.now();
+    session: {
+      zone,
+      database,
+      variable: (name) => varying(() => scope.context.variable?.({ scope: "session", name })),
     },
-    randomId: () => scope.context.randomId(),
+    get now(): number {
+      return varying(() => scope.context.now());
+    },
+    randomId: () => varying(() => scope.context.randomId()),
     ...clauses,
     aggregate,
-    rowNumber: () => rowNumber(name, site),
+    rowNumber: () => varying(() => rowNumber(name, site)),
     lookup(name): Relation {
       const relation = catalog.relation(LOOKUP_SCHEMA, name);
       if (relation) return relation;

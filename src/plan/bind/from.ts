@@ -123,7 +123,8 @@ function bindTableFunction(node: syntax.TableFunction, scope: Scope): BoundQuery
   const tables = node.args.map((arg) => {
     const name = textOf(bindExpression(arg, { scope, clause: "APPEND" }));
     if (name === undefined) throw invalidInput("APPEND takes the names of tables, as strings", arg.at);
-    return queryOf(findRelation(scope, DEFAULT_SCHEMA, name, arg.at));
+    const relation = findRelation(scope, DEFAULT_SCHEMA, name, arg.at);
+    return relation.expand?.(scope.context) ?? queryOf(relation);
   });
   // A union by name: a table that lacks a column has NULL there.
   const names = [...new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];

@@ -37,6 +37,8 @@ export interface BindContext {
   readonly database?: string | null;
   /** A variable's value, if it has one. `@@connection_id`, `@@current_user` and `@@version` also serve functions. */
   variable?(variable: Pick<Variable, "scope" | "name">): Expr | undefined;
+  /** Hears of each function whose value the rows do not decide, such as NOW. It may throw to refuse. */
+  varies?(name: string): void;
   warn?(message: string): void;
 }
 

@@ -7,7 +7,7 @@ import { mysqlWithConcatPipes } from "../../sql/dialect.ts";
 import type { Name } from "../../sql/syntax.ts";
 import type { CreateTable, CreateView, TableStatement } from "../../sql/table-syntax.ts";
 import type { Description } from "../../storage/catalog.ts";
-import type { TableName } from "../../storage/table.ts";
+import { kindOf, type TableName } from "../../storage/table.ts";
 import type { Execution } from "../execution.ts";
 import { type Done, done } from "../outcome.ts";
 import { checkedDefault, type Declared, declare, inferredColumn, withKey } from "./declare.ts";
@@ -23,6 +23,7 @@ import {
   unknownDatabase,
   unknownTable,
   writableName,
+  wrongKind,
 } from "./names.ts";
 
 type Statement<Kind> = TableStatement & { readonly kind: Kind };
@@ -109,7 +110,7 @@ function describeLike(model: Name, name: TableName, execution: Execution): Descr
   };
 }
 
-function namesOf({ columns }: BoundQuery, given: readonly Name[] | undefined, at: Span): string[] {
+export function namesOf({ columns }: BoundQuery, given: readonly Name[] | undefined, at: Span): string[] {
   if (given && given.length !== columns.length) {
     throw invalidInput(`The list names ${given.length} columns, but the query has ${columns.length}`, at);
   }
@@ -127,7 +128,7 @@ export function createView(
   return inTurn([name], execution, async () => {
     const before = storage.table(name);
     if (before && ifExists === "skip") return done();
-    if (before && (ifExists === "fail" || !before.view)) throw nameTaken(before, node.at);
+    if (before && (ifExists === "fail" || kindOf(before) !== "view")) throw nameTaken(before, node.at);
     const { context } = (await execution.resolve()).scope;
     const definition = {
       sql,
@@ -159,12 +160,7 @@ export function drop(
       const tables = targets.flatMap(({ name, at }) => {
         const table = storage.table(name);
         if (!table && !ifExists) throw unknownTable(name, at, execution);
-        if (table && Boolean(table.view) !== (kind === "drop view")) {
-          throw invalidInput(
-            `'${table.name}' is a ${table.view ? "view; use DROP VIEW" : "table; use DROP TABLE"}`,
-            at,
-          );
-        }
+        if (table && `drop ${kindOf(table)}` !== kind) throw wrongKind(table, at);
         return table ?? [];
       });
       storage.writes.commit([...new Set(tables)].map((before) => ({ before })));

@@ -11,7 +11,7 @@ import { insert } from "./insert.ts";
 import { columnNamed, findTable } from "./names.ts";
 
 /** As in MySQL, a definition ends the transaction. */
-function defining<Statement>(run: Handler<Statement>): Handler<Statement> {
+export function defining<Statement>(run: Handler<Statement>): Handler<Statement> {
   return async (statement, execution) => {
     const { connection } = execution.request;
     connection?.beforeChange();

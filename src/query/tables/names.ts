@@ -4,7 +4,7 @@ import { suggestion } from "../../base/suggest.ts";
 import { checkedTableName } from "../../plan/bind/ingestion.ts";
 import { DEFAULT_SCHEMA } from "../../plan/relation.ts";
 import type { Name } from "../../sql/syntax.ts";
-import type { Table, TableName } from "../../storage/table.ts";
+import { kindOf, type Table, type TableName } from "../../storage/table.ts";
 import type { Execution } from "../execution.ts";
 
 /** Bad input for which MySQL's clients know a number. */
@@ -36,8 +36,14 @@ export function unknownTable({ schema, name }: TableName, at: Span, { environmen
   return fault("UnknownTable", `Unknown table '${schema}.${name}'${suggestion(name, known)}`, at);
 }
 
-export function nameTaken({ name, view }: Table, at: Span): MortiseError {
-  return fault("TableExists", `${view ? "View" : "Table"} '${name}' already exists`, at);
+export function nameTaken({ name, view, materialized }: Table, at?: Span): MortiseError {
+  const kind = materialized ? "Materialized view" : view ? "View" : "Table";
+  return fault("TableExists", `${kind} '${name}' already exists`, at);
+}
+
+/** For a DROP of another kind of thing. */
+export function wrongKind(table: Table, at?: Span): MortiseError {
+  return invalidInput(`'${table.name}' is a ${kindOf(table)}; use DROP ${kindOf(table).toUpperCase()}`, at);
 }
 
 /** The newest version of a table that is no view. */
@@ -45,7 +51,7 @@ export function findTable(node: Name, execution: Execution): Table {
   const name = writableName(node, execution);
   const table = execution.environment.storage.table(name);
   if (!table) throw unknownTable(name, node.at, execution);
-  if (table.view) throw invalidInput(`'${table.name}' is a view, not a table`, node.at);
+  if (table.view) throw invalidInput(`'${table.name}' is a ${kindOf(table)}, not a table`, node.at);
   return table;
 }
 

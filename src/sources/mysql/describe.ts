@@ -64,7 +64,7 @@ export class Descriptions {
 
   private describe({ schema, name }: TableName): TableDescription {
     const stored = this.stored({ schema, name });
-    const segments = stored?.view ? undefined : stored?.segments;
+    const segments = stored?.view && !stored.materialized ? undefined : stored?.segments;
     const keyIsUnique = stored?.declared !== undefined && stored.declared.kind !== "DUPLICATE";
     const columns = (): readonly Omit<StoredColumn, "id">[] =>
       stored?.columns ?? this.catalog.relation(schema, name)?.columns ?? [];

@@ -177,8 +177,8 @@ export const mysqlTime: readonly FunctionEntry[] = [
     names: "UNIX_TIMESTAMP",
     params: ["time?: time"],
     doc: "Seconds since 1970, now or when the clock of `time_zone` showed `time`. 0 before then.",
-    bind: ({ now, session }, time?: Expr) =>
-      time ? call(SECONDS, fromLocal(time, session.zone)) : integer(Math.floor(now / 1000)),
+    bind: (context, time?: Expr) =>
+      time ? call(SECONDS, fromLocal(time, context.session.zone)) : integer(Math.floor(context.now / 1000)),
   },
   {
     names: "FROM_UNIXTIME",
