@@ -10,6 +10,10 @@ import { installS3a, installSpark } from "./install.mjs";
 
 const HOST = "127.0.0.1";
 const CONNECT_SERVER = "org.apache.spark.sql.connect.service.SparkConnectServer";
+const DAEMON_ENV = {
+  SPARK_DAEMON_MEMORY: "256m",
+  SPARK_DAEMON_JAVA_OPTS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspark.master.rest.enabled=false",
+};
 const LOGGING = `rootLogger.level = warn
 rootLogger.appenderRef.out.ref = out
 appender.out.type = Console
@@ -91,19 +95,17 @@ export async function startSpark({ workers = 2, memory = "1g", port, token, s3, 
     SPARK_LOCAL_DIRS: root,
     SPARK_LOCAL_IP: HOST,
     SPARK_LOCAL_HOSTNAME: HOST,
-    SPARK_DAEMON_MEMORY: "256m",
-    SPARK_DAEMON_JAVA_OPTS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspark.master.rest.enabled=false",
     AWS_EC2_METADATA_DISABLED: "true",
   };
 
   const killers = new Set();
   /** Each program leads a process group, so that a worker's executor ends with it. */
-  function launch(name, program, args) {
+  function launch(name, program, args, ownEnv = {}) {
     const log = join(root, `${name}.log`);
     const output = openSync(log, "a");
     const child = spawn(join(home, "bin", program), args, {
       cwd: root,
-      env,
+      env: { ...env, ...ownEnv },
       detached: true,
       stdio: ["ignore", output, output],
     });
@@ -132,7 +134,12 @@ export async function startSpark({ workers = 2, memory = "1g", port, token, s3, 
   process.once("exit", stop);
 
   const daemon = (name, mainClass, args) =>
-    launch(name, "spark-class", [`org.apache.spark.deploy.${mainClass}`, "--host", HOST, "--webui-port", "0", ...args]);
+    launch(
+      name,
+      "spark-class",
+      [`org.apache.spark.deploy.${mainClass}`, "--host", HOST, "--webui-port", "0", ...args],
+      DAEMON_ENV,
+    );
   const startWorker = () =>
     daemon("worker", "worker.Worker", [
       "--cores",

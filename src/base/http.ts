@@ -20,7 +20,7 @@ export interface ListenOptions {
   readonly allowedHosts: readonly string[];
 }
 
-function isLoopback(name: string): boolean {
+export function isLoopback(name: string): boolean {
   return name === "localhost" || name === "::1" || name === "[::1]" || (isIPv4(name) && name.startsWith("127."));
 }
 

@@ -55,4 +55,8 @@ export const limits = {
   searchRetries: 9,
   /** How long a search cluster may send nothing in answer to a request. */
   searchSilenceMs: 5 * 60_000,
+  /** How long Spark may take to open a session or to stop a job. */
+  sparkSilenceMs: 60_000,
+  /** Of the rows that go to Spark with one query, as JSON. */
+  sparkTravellingBytes: 64 * 2 ** 20,
 } as const;

@@ -1,6 +1,6 @@
 // A plan as lines of text, for EXPLAIN.
 import { type Expr, isLiteral, type Literal } from "../plan/expr.ts";
-import type { AggregateCall, Binding, Definition, JoinHint, Plan, SetOperation, SortKey } from "../plan/plan.ts";
+import type { AggregateCall, Binding, Definition, Join, JoinHint, Plan, SetOperation, SortKey } from "../plan/plan.ts";
 import { calendarTime, MICROS } from "../plan/time.ts";
 import { childrenOf, inputsOf } from "../plan/traverse.ts";
 import { typeName } from "../plan/types.ts";
@@ -47,6 +47,13 @@ function describeOrder(keys: readonly SortKey[]): string {
   return list(keys, ({ expr, descending }) => describeExpr(expr) + (descending ? " desc" : ""));
 }
 
+function describeMethod({ hint, exchange }: Join): string {
+  if (!exchange) return hint ? `; ${describeHint(hint)}` : "";
+  const saysMore = hint?.kind === "half" || hint?.kind === "skew" || hint?.kind === "unsplit";
+  const algorithm = exchange.copied ? `broadcast of the ${exchange.copied} side` : "sort-merge";
+  return `${saysMore ? `; ${describeHint(hint)}` : ""}; ${algorithm}: ${exchange.why}`;
+}
+
 function describeHint(hint: JoinHint): string {
   if (hint.kind === "half") return `the ${hint.rows} rows`;
   if (hint.kind === "skew") return "[skew] is not followed: rewrites are off";
@@ -59,9 +66,12 @@ function describeSplit({ key, values, origin }: NonNullable<SetOperation["split"
   return `UNION of a join split on ${key}; hot values, from ${source}: ${list(values, describeExpr)}`;
 }
 
-/** How rows reach an input of half of a split join, from the join down. */
+/** How rows reach an input of a join on a cluster, or of half of a split join, from the join down. */
 function exchangesTo(plan: Plan, input: Plan): string[] {
-  if (plan.kind !== "join" || plan.hint?.kind !== "half" || !inputsOf(plan).includes(input)) return [];
+  if (plan.kind !== "join" || !inputsOf(plan).includes(input)) return [];
+  if (plan.exchange && !plan.exchange.copied) return ["Exchange SHUFFLE"];
+  if (plan.exchange?.copied) return input === plan[plan.exchange.copied] ? ["Exchange BROADCAST"] : [];
+  if (plan.hint?.kind !== "half") return [];
   const { rows, copied } = plan.hint;
   const exchange = rows === "cold" ? "SHUFFLE" : input === plan[copied] ? "BROADCAST" : "ROUND_ROBIN";
   return [`Exchange ${exchange}, local`, `SplitCastDataSink, ${rows} rows`];
@@ -82,7 +92,7 @@ function describeNode(plan: Plan): string {
     case "project":
       return `Project ${list(plan.items, describeBinding)}`;
     case "join":
-      return `Join, ${plan.type}, on ${describeExpr(plan.condition)}${plan.hint ? `; ${describeHint(plan.hint)}` : ""}`;
+      return `Join, ${plan.type}, on ${describeExpr(plan.condition)}${describeMethod(plan)}`;
     case "aggregate": {
       const sets = plan.sets ? `, in ${plan.sets.length} sets` : "";
       return `Aggregate ${list(plan.calls, describeCall) || "distinct"}${plan.keys.length > 0 ? ` by ${list(plan.keys, describeBinding)}` : ""}${sets}`;

@@ -2,6 +2,8 @@
 import { minBy } from "../base/collections.ts";
 import type { Plan } from "../plan/plan.ts";
 import { outputOf } from "../plan/traverse.ts";
+import { costOn } from "./cluster/cost.ts";
+import type { Cluster } from "./cluster/exchanges.ts";
 import { useCodes } from "./codes/use-codes.ts";
 import { applyOnce, type Run, settle } from "./driver.ts";
 import { costOf } from "./estimates/cost.ts";
@@ -37,18 +39,19 @@ import { aimSkewHints, type SkewSettings } from "./skew/hot-values.ts";
 const LEAST_GAIN = 0.1;
 const LEAST_GAIN_NS = 300_000;
 
-function judgeBy(pays: Judge["pays"]): Judge {
+function judgeBy(pays: Judge["pays"], cluster?: Cluster): Judge {
+  const cost = cluster ? costOn(cluster) : costOf;
   return {
     pays,
     choose(current, candidates) {
-      const best = minBy(candidates, costOf);
-      return best && pays(costOf(current), costOf(best)) ? best : current;
+      const best = minBy(candidates, cost);
+      return best && pays(cost(current), cost(best)) ? best : current;
     },
   };
 }
 
-const byCost = judgeBy((before, after) => after + LEAST_GAIN_NS < before * (1 - LEAST_GAIN));
-const forced = judgeBy(() => true);
+const byCost: Judge["pays"] = (before, after) => after + LEAST_GAIN_NS < before * (1 - LEAST_GAIN);
+const forced: Judge["pays"] = () => true;
 
 /** These never lose, and bring the many spellings of a query to one. */
 const normalizing = [
@@ -77,6 +80,8 @@ interface Steering {
   /** "force" applies each rule that is sound, whatever it costs. */
   readonly optimize: boolean | "force";
   readonly skew: SkewSettings;
+  /** Where the plan will run, if not on the embedded engine. */
+  readonly cluster?: Cluster;
 }
 
 export interface Optimized {
@@ -86,12 +91,12 @@ export interface Optimized {
 }
 
 /** The result yields every column that `bound` does. */
-export function optimize(bound: Plan, { optimize: mode, skew }: Steering): Optimized {
+export function optimize(bound: Plan, { optimize: mode, skew, cluster }: Steering): Optimized {
   if (!mode) return { plan: bound, rules: [] };
   const rules = new Set<string>();
   const run: Run = {
     columns: outputOf(bound),
-    judge: mode === "force" ? forced : byCost,
+    judge: judgeBy(mode === "force" ? forced : byCost, cluster),
     fired: (rule) => rules.add(rule),
   };
   let plan = inlineDefinitions(aimSkewHints(bound, skew), run);
@@ -100,7 +105,9 @@ export function optimize(bound: Plan, { optimize: mode, skew }: Steering): Optim
   plan = settle(plan, shrinking, run);
   plan = shareAggregates(plan, run);
   plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);
-  plan = applyOnce(plan, [splitSkewedJoins(skew)], run);
+  plan = applyOnce(plan, [splitSkewedJoins(skew, cluster)], run);
+  // The rest suit the embedded engine alone.
+  if (cluster) return { plan: settle(plan, [pruneColumns], run), rules: [...rules] };
   plan = useCodes(plan, run);
   plan = settle(plan, [pruneColumns, groupOnDays, hashSparseKeys], run);
   return { plan, rules: [...rules] };

@@ -120,6 +120,13 @@ export type JoinHint =
   /** What is left of a skew hint that cannot be followed. */
   | { readonly kind: "unsplit"; readonly reason: string };
 
+/** How the rows of a join meet on a cluster. */
+export interface Exchange {
+  /** The side that is broadcast. Without one, both are shuffled, sorted and merged. */
+  readonly copied?: "left" | "right";
+  readonly why: string;
+}
+
 /** A RIGHT join is a left join with its sides exchanged, and a CROSS join is an inner join on TRUE. */
 export interface Join {
   readonly kind: "join";
@@ -128,6 +135,7 @@ export interface Join {
   readonly right: Plan;
   readonly condition: Expr;
   readonly hint?: JoinHint;
+  readonly exchange?: Exchange;
 }
 
 export interface Aggregate {

@@ -67,6 +67,8 @@ export interface Relation {
   expand?(context: BindContext): BoundQuery;
   /** A lowered plan that yields `columns`. It may leave out rows for which `wanted` is not true. */
   read(columns: readonly ScanColumn[], wanted: Expr): Plan;
+  /** Of a stored table: the same from its segments alone, named by URIs, and how many rows those segments hold. */
+  readShared?(columns: readonly ScanColumn[], wanted: Expr): { readonly plan: Plan; readonly rows: number };
 }
 
 /** The relations that one statement can see. Asking twice gives the same object. */

@@ -1,9 +1,10 @@
 // One statement on its way through the server, and everything that it holds meanwhile.
 
 import { randomUUID } from "node:crypto";
-import { MortiseError, withPlace } from "../base/errors.ts";
+import { MortiseError, present, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
+import type { Cluster } from "../optimizer/cluster/exchanges.ts";
 import type { Optimized } from "../optimizer/optimize.ts";
 import { type BindContext, Scope } from "../plan/bind/scope.ts";
 import type { Column } from "../plan/expr.ts";
@@ -22,6 +23,10 @@ import { splitTableName } from "../sql/search-syntax.ts";
 import { INPUT_FUNCTIONS, type Script, type Statement, type TableFunction } from "../sql/syntax.ts";
 import type { Snapshot, Storage } from "../storage/storage.ts";
 import { type Table, type TableName, tableKey } from "../storage/table.ts";
+import type { EngineChoice } from "../tasks/tasks.ts";
+import { settledChoice } from "./cluster/choice.ts";
+import type { Placement, SparkCluster } from "./cluster/cluster.ts";
+import type { Job } from "./cluster/job.ts";
 import type { Connection, Connections } from "./connection.ts";
 import type { Handler } from "./outcome.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
@@ -56,6 +61,7 @@ export interface Environment {
   readonly connections: Connections;
   /** The search clusters, if any are configured. */
   readonly staged?: StagedSource;
+  readonly cluster?: SparkCluster;
 }
 
 /** What binding and running need: a connection, and names that mean one version of each table. */
@@ -66,10 +72,16 @@ export interface Pinned {
   stored(name: TableName): Table | undefined;
 }
 
-interface Prepared {
+export interface Planned {
   readonly optimized: Optimized;
-  readonly lowered: Plan;
   readonly stages: readonly Stage[];
+}
+
+interface Prepared extends Planned {
+  /** For the embedded engine. With a job, it only reads that job's rows. */
+  readonly lowered: Plan;
+  readonly engine: EngineChoice;
+  readonly job?: Job;
 }
 
 /** A timer cannot be set for longer. */
@@ -89,6 +101,9 @@ export class Execution {
   private readonly inputs = new Map<TableFunction, ExternalInput>();
   private timer: NodeJS.Timeout | undefined;
   rewrites: Settings["optimize"];
+  /** Where its latest plan runs. */
+  engine: EngineChoice | undefined;
+  private readonly jobs: Job[] = [];
   private wasRewritten = false;
   private held: { readonly snapshot: Snapshot; pinned?: Pinned; source?: OpenSource } | undefined;
 
@@ -147,7 +162,7 @@ export class Execution {
 
   /** From 0 to 1, once the session tracks it. */
   progress(): number {
-    return this.held?.snapshot.session.progress() ?? 0;
+    return this.jobs.at(-1)?.progress ?? this.held?.snapshot.session.progress() ?? 0;
   }
 
   /** Pins the tables' newest versions and describes the external inputs. Called again, it moves to newer versions. */
@@ -196,19 +211,39 @@ export class Execution {
     return this.held?.pinned ?? this.resolve();
   }
 
-  /** Fetches the external inputs, then optimizes a bound plan and lowers it. Its stages are yet to run. */
-  async plan(bound: Plan): Promise<Prepared> {
+  /** Fetches the external inputs, chooses an engine, then optimizes a bound plan and lowers it. Its stages are yet to run. */
+  async plan(bound: Plan, statement: Statement = this.statement): Promise<Prepared> {
+    const settled = settledChoice(statement, this);
     for (const input of this.inputs.values()) await input.fetch();
     this.wasRewritten = this.rewrites === true;
-    const optimized = optimizeOnce(bound, { optimize: this.rewrites, skew: this.settings.skew });
-    const { plan, stages } = (await this.held?.source?.stage(optimized.plan)) ?? { plan: optimized.plan, stages: [] };
-    return { optimized: { ...optimized, plan }, lowered: lower(plan), stages };
+    const planFor = async (cluster?: Cluster): Promise<Planned> => {
+      const optimized = optimizeOnce(bound, { optimize: this.rewrites, skew: this.settings.skew, cluster });
+      const { plan, stages } = (await this.held?.source?.stage(optimized.plan)) ?? { plan: optimized.plan, stages: [] };
+      return { optimized: { ...optimized, plan }, stages };
+    };
+    const placed: Placement = settled
+      ? { engine: settled }
+      : await present(this.environment.cluster).place(bound, this, planFor);
+    this.engine = placed.engine;
+    if (placed.job) {
+      this.jobs.push(placed.job);
+      return { ...placed, lowered: await placed.job.results() };
+    }
+    const planned = await planFor();
+    return { ...planned, lowered: lower(planned.optimized.plan), engine: placed.engine };
   }
 
-  /** As `plan`, and then runs the stages, so that the engine can run the plan. */
-  async prepare(bound: Plan): Promise<Prepared> {
-    const prepared = await this.plan(bound);
+  /** As `plan`, and then runs the stages. A job is yet to run. */
+  async stage(bound: Plan, statement?: Statement): Promise<Prepared> {
+    const prepared = await this.plan(bound, statement);
     for (const stage of prepared.stages) await stage.run((await this.pinned()).session);
+    return prepared;
+  }
+
+  /** As `stage`, and then runs any job, so that the embedded engine can run the plan. */
+  async prepare(bound: Plan): Promise<Prepared> {
+    const prepared = await this.stage(bound);
+    await prepared.job?.collect((await this.pinned()).session);
     return prepared;
   }
 
@@ -246,6 +281,7 @@ export class Execution {
     clearTimeout(this.timer);
     await this.unpin();
     for (const input of this.inputs.values()) await input.dispose();
+    for (const job of this.jobs) await job.close();
   }
 
   private references(snapshot: Snapshot): References {

@@ -23,16 +23,18 @@ export async function explain(
     throw unsupported("EXPLAIN ANALYZE runs its statement, so it takes only a SELECT", at);
   }
   const bound = statement.kind === "query" ? bindQuery(statement, scope) : bindIngestion(statement, scope);
-  const { optimized, lowered, stages } = await (form === "analyze"
-    ? execution.prepare(bound.plan)
-    : execution.plan(bound.plan));
+  const { optimized, lowered, stages, engine, job } = await (form === "analyze"
+    ? execution.stage(bound.plan, statement)
+    : execution.plan(bound.plan, statement));
   const { rules } = optimized;
   const staging = stages.flatMap(({ summary, request }) => [summary, `  ${JSON.stringify(request)}`]);
   const plan = [...staging, ...describePlan(optimized.plan, form === "verbose")];
-  const sql = printQuery(
-    lowered,
-    bound.columns.map(({ column }) => column),
-  );
+  const sql =
+    job?.sql ??
+    printQuery(
+      lowered,
+      bound.columns.map(({ column }) => column),
+    );
 
   if (form === "plan for") {
     const resources = [...new Set(scansOf(bound.plan).map(({ relation }) => relation.name))].map((name) => ({
@@ -43,15 +45,20 @@ export async function explain(
       statement.kind === "query"
         ? { statementType: "SELECT" }
         : { statementType: statement.overwrite ? "REPLACE" : "INSERT", targetDataSource: statement.table.parts.at(-1) };
-    const cells = [[{ engine: "embedded", plan, rules, sql }], resources, attributes];
+    const cells = [[{ engine: engine.name, engineReason: engine.why, plan, rules, sql }], resources, attributes];
     return constantRows(["PLAN", "RESOURCES", "ATTRIBUTES"], [cells.map((cell) => text(JSON.stringify(cell)))]);
   }
-  const engine =
-    form === "verbose"
+  const choice = execution.environment.cluster ? [`Engine: ${engine.name}, because ${engine.why}.`] : [];
+  const sent =
+    form === "verbose" && !job
       ? ["Engine: embedded. It is one process, so every exchange is local and moves no rows."]
-      : ["SQL sent to the embedded engine:", ...sql.split("\n")];
-  const sections = [plan, [`Rules: ${rules.join(", ") || "none"}`], engine];
-  if (form === "analyze") sections.push(["As it ran:", ...(await profile(session, sql, tableNamesOf(optimized.plan)))]);
+      : [`SQL sent to ${job ? "Spark" : "the embedded engine"}:`, ...sql.split("\n")];
+  const sections = [plan, [`Rules: ${rules.join(", ") || "none"}`], [...choice, ...sent]];
+  if (form === "analyze")
+    sections.push([
+      "As it ran:",
+      ...(await (job?.profile(session) ?? profile(session, sql, tableNamesOf(optimized.plan)))),
+    ]);
   const lines = sections.flatMap((section, place) => (place > 0 ? ["", ...section] : section));
   return constantRows(
     ["PLAN"],

@@ -40,11 +40,14 @@ export async function ingest(
       throw tableExists(target.name);
     }
     const { plan, columns, clusterBy, granularity, overwrite } = withCheckedTime(bound);
-    const { lowered } = await execution.prepare(plan);
+    const { lowered, job } = await execution.stage(plan);
+    // Workers that cannot reach the store send their rows here.
+    if (job && !job.sharesStore) await job.collect(session);
     await session.trackProgress();
     await storage.writes.write(session, {
       ...target,
       plan: lowered,
+      writeRemotely: job?.sharesStore ? (write) => job.write(session, write) : undefined,
       columns,
       clusterBy,
       overwrite,

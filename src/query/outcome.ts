@@ -9,7 +9,8 @@ import { type ResultColumn, withOrigins } from "./origins.ts";
 /** Rows that the engine has yet to compute. */
 export interface Rows {
   readonly kind: "rows";
-  readonly session: Session;
+  /** Runs a query of `plan`. It may do so on one part of the rows after another. */
+  readonly session: Pick<Session, "streamText">;
   /** Lowered. */
   readonly plan: Plan;
   readonly columns: readonly ResultColumn[];
@@ -41,6 +42,7 @@ export function done(affectedRows = 0, info?: string): Done {
 export async function rowsOf(bound: BoundQuery, execution: Execution): Promise<Rows> {
   const pinned = await execution.pinned();
   const columns = execution.request.connection ? withOrigins(bound, pinned) : bound.columns;
-  const { optimized, lowered } = await execution.prepare(bound.plan);
-  return { kind: "rows", session: pinned.session, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
+  const { optimized, lowered, job } = await execution.stage(bound.plan);
+  const session = job ? { streamText: (sql: string) => job.streamText(pinned.session, sql) } : pinned.session;
+  return { kind: "rows", session, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
 }

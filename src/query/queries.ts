@@ -229,6 +229,7 @@ export class Queries {
     const withSql = { ...description, sql: keptSql(execution.request.sql) };
     return this.tasks.start(withSql, {
       progress: () => execution.progress(),
+      engine: () => execution.engine,
       cancel: (reason) => execution.cancel(reason),
       async run(id, succeed) {
         let attempts = 0;

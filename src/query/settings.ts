@@ -30,7 +30,14 @@ const contextSchema = z.object({
   rowsPerPage: count.refine((rows) => rows > 0, "expected at least 1").default(100_000),
   failOnEmptyInsert: flag.default(false),
   optimize: z.literal("force").or(flag).default(true),
-  engine: z.enum(["embedded", "native", "msq-task", "msq-dart"], { error: "the only engine is 'embedded'" }).optional(),
+  engine: z
+    .enum(["auto", "embedded", "spark", "native", "msq-task", "msq-dart"], {
+      error: "expected 'auto', 'embedded' or 'spark'",
+    })
+    .optional(),
+  sqlJoinAlgorithm: z.enum(["broadcast", "sortMerge"], { error: "expected 'broadcast' or 'sortMerge'" }).optional(),
+  /** As in Druid, one of them is the controller. */
+  maxNumTasks: count.optional(),
   enable_optimize_skew_join_v1: flag.default(true),
   enable_optimize_skew_join_v2: flag.default(false),
   enable_stats_to_optimize_skew_join: flag.default(true),

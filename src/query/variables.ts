@@ -50,6 +50,11 @@ const matching = (initial: string, pattern: RegExp, takes: string): Variable => 
   read: (given) => (pattern.test(given) ? given : undefined),
   takes,
 });
+const oneOf = (initial: string, ...others: string[]): Variable => ({
+  initial,
+  read: (given) => [initial, ...others].find((word) => word.toLowerCase() === given.toLowerCase()),
+  takes: `${initial}, ${others.join(" or ")}`,
+});
 const characterSet = matching(CHARACTER_SET, /^utf8(mb[34])?$/i, "only utf8mb4 or utf8");
 // Drivers name their favourite on connecting. In MySQL too it is a column's collation that decides its comparisons.
 const collation = matching(COLLATION, /^utf8(mb[34])?_\w+$/i, "only a collation of utf8mb4 or utf8");
@@ -112,6 +117,9 @@ const known: ReadonlyMap<string, Variable> = new Map(
     auto_increment_increment: fixed(1),
 
     optimize: matching("ON", /^(ON|OFF|TRUE|FALSE|0|1|FORCE)$/i, "ON, OFF or FORCE"),
+    engine: oneOf("auto", "embedded", "spark"),
+    sql_join_algorithm: oneOf("auto", "broadcast", "sortMerge"),
+    max_num_tasks: count(0),
     enable_optimize_skew_join_v1: flag(1),
     enable_optimize_skew_join_v2: flag(0),
     enable_stats_to_optimize_skew_join: flag(1),
@@ -202,6 +210,8 @@ export class Variables {
       ...given,
       optimize,
       sqlTimeZone: given.time_zone,
+      sqlJoinAlgorithm: given.sql_join_algorithm === "auto" ? undefined : given.sql_join_algorithm,
+      maxNumTasks: Number(given.max_num_tasks) || undefined,
       timeout: Math.min(...timeouts, Number.MAX_SAFE_INTEGER),
     };
   }

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { invalidInput } from "../base/errors.ts";
 import { validated } from "../base/validate.ts";
 import { pipelinesConfig } from "../pipelines/runner/runners.ts";
+import { sparkConfig } from "../query/cluster/config.ts";
 import { searchConfig } from "../sources/search/config.ts";
 
 /** Each part of the server owns one key. */
@@ -12,6 +13,7 @@ function configSchema(folder: string) {
   const path = z.string().transform((given) => resolve(folder, given));
   return z.strictObject({
     search: searchConfig(path),
+    spark: sparkConfig(path),
     pipelines: pipelinesConfig.optional(),
   });
 }

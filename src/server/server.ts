@@ -13,6 +13,7 @@ import { checkBindAddress, type ListenOptions, listenSafely } from "../base/http
 import { tokenFolder } from "../base/token.ts";
 import { Pipelines } from "../pipelines/pipelines.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
+import { sparkCluster } from "../query/cluster/config.ts";
 import { Connections } from "../query/connection.ts";
 import { Queries } from "../query/queries.ts";
 import { Results } from "../query/results.ts";
@@ -37,6 +38,8 @@ export interface ServerOptions extends ListenOptions {
   readonly config?: string;
   /** A search cluster, which becomes the schema `search`. */
   readonly searchUrl?: string;
+  /** A Spark Connect server, as sc://HOST:PORT. */
+  readonly spark?: string;
   readonly dataDir: string;
   /** The only folder whose files SQL may read. */
   readonly importDir: string;
@@ -86,12 +89,15 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const openRepoFiles = repoFilesOpener(repos, storage);
   const openInput: OpenInput = (call, signal) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, signal);
   const taken = [...schemas.map(({ name }) => name), ...storage.databases()];
-  const staged = await searchClusters(config.search, options.searchUrl, storage.scratch, taken).catch(async (error) => {
+  const [staged, cluster] = await Promise.all([
+    searchClusters(config.search, options.searchUrl, storage.scratch, taken),
+    sparkCluster(config.spark, options.spark, storage),
+  ]).catch(async (error) => {
     await storage.close();
     throw error;
   });
   const queries = new Queries(
-    { storage, repos, schemas, openInput, staged, connections: new Connections() },
+    { storage, repos, schemas, openInput, staged, cluster, connections: new Connections() },
     tasks,
     new Results(storage, join(directory, "results")),
   );
@@ -109,6 +115,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await repos.collector.stop();
     await storage.close();
     staged?.close();
+    await cluster?.close();
   }
 
   try {

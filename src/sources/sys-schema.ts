@@ -62,6 +62,8 @@ export function sysSchema(storage: Storage, tasks: Tasks): SchemaProvider {
         status: [VARCHAR, (task) => task.state],
         duration: [BIGINT, (task) => task.durationMs ?? -1],
         error_msg: [VARCHAR, (task) => task.error?.message],
+        engine: [VARCHAR, (task) => task.engine?.name],
+        engine_reason: [VARCHAR, (task) => task.engine?.why],
       },
     }),
   });

@@ -1,7 +1,7 @@
 // Immutable files on disk, by key.
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
-import { open, rename, rm } from "node:fs/promises";
+import { open, readdir, rename, rm, stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
 
 /** A file system commits waiting flushes together. */
@@ -12,13 +12,47 @@ async function flush(path: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
+/** A place in the store where a cluster's workers write. */
+export interface Staging {
+  readonly uri: string;
+  /** Names are relative to `uri`. */
+  files(): Promise<{ name: string; bytes: number }[]>;
+  fetch(name: string, path: string): Promise<void>;
+  /** Gives their keys. */
+  adopt(names: readonly string[]): Promise<string[]>;
+  remove(): Promise<void>;
+}
+
 export class ObjectStore {
+  /** Other machines can read it wherever they are. */
+  readonly isShared: boolean = false;
+
   constructor(private readonly directory: string) {
     mkdirSync(directory, { recursive: true });
   }
 
   path(key: string): string {
     return join(this.directory, key);
+  }
+
+  /** As Hadoop spells it, with nothing escaped. */
+  uri(key: string): string {
+    return `file://${this.path(key)}`;
+  }
+
+  staging(): Staging {
+    const key = `staging-${randomUUID()}`;
+    const pathOf = (name: string): string => join(this.path(key), name);
+    return {
+      uri: this.uri(key),
+      files: async () => {
+        const names = await readdir(this.path(key), { recursive: true });
+        return Promise.all(names.map(async (name) => ({ name, bytes: (await stat(pathOf(name))).size })));
+      },
+      fetch: (name, path) => symlink(pathOf(name), path),
+      adopt: (names) => this.adopt(names.map(pathOf)),
+      remove: () => this.remove([key]),
+    };
   }
 
   keys(): string[] {
@@ -43,6 +77,6 @@ export class ObjectStore {
   }
 
   async remove(keys: readonly string[]): Promise<void> {
-    for (const key of keys) await rm(this.path(key), { force: true });
+    for (const key of keys) await rm(this.path(key), { force: true, recursive: true, maxRetries: 3 });
   }
 }

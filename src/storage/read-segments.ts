@@ -20,7 +20,11 @@ export interface Wanted {
   readonly value: StoredColumn | "segment" | "position";
 }
 
-export function readSegments(store: ObjectStore, segments: readonly Segment[], wanted: readonly Wanted[]): Plan {
+export function readSegments(
+  store: Pick<ObjectStore, "path">,
+  segments: readonly Segment[],
+  wanted: readonly Wanted[],
+): Plan {
   // Segments that hold the wanted columns alike are one read. One with delete files stands alone.
   const layoutOf = ({ id, fields, deletes }: Segment): string | number =>
     deletes.length > 0
@@ -49,7 +53,7 @@ export function readPlaces(store: ObjectStore, segments: readonly Segment[], wan
   return { plan: readSegments(store, segments, all), segment, position };
 }
 
-function readAlike(store: ObjectStore, segments: readonly Segment[], wanted: readonly Wanted[]): Branch {
+function readAlike(store: Pick<ObjectStore, "path">, segments: readonly Segment[], wanted: readonly Wanted[]): Branch {
   const first = segments[0] as Segment;
   const fields = new Map<string, Column>();
   const read = (name: string, type = BIGINT): Column => {

@@ -67,6 +67,14 @@ export function storedRelation(table: Table, state: HotState, store: ObjectStore
     key: key.length > 0 ? key.map((column) => table.columns.indexOf(column)) : undefined,
     jointDistinct: jointDistinctOf(table),
     read,
+    readShared(wanted, condition) {
+      const segments = mayMatch(table.segments, table, wanted, condition);
+      const values = wanted.map(({ column, index }) => ({ column, value: storedAt(index) }));
+      return {
+        plan: readSegments({ path: (key) => store.uri(key) }, segments, values),
+        rows: sumOf(segments, liveRows),
+      };
+    },
   };
 }
 

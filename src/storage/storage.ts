@@ -43,7 +43,7 @@ export class Storage {
   commitOf: Moment["commitOf"] = () => undefined;
   private readonly listeners: (() => void)[] = [];
   private readonly catalog: TableCatalog;
-  private readonly store: ObjectStore;
+  readonly store: ObjectStore;
   private readonly versions: Versions;
   private readonly relations = memoized((state: HotState) =>
     memoized((table: Table) => storedRelation(table, state, this.store, () => this.hot.use(table))),

@@ -6,15 +6,16 @@ import type { Scratch } from "../base/scratch.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { type ParquetFile, writeParquet } from "../engines/duckdb/write-parquet.ts";
 import type { NamedColumn } from "../plan/bind/scope.ts";
-import { type Column, call, instant, integer, type Literal } from "../plan/expr.ts";
+import { type Column, call, type Expr, instant, integer, type Literal } from "../plan/expr.ts";
 import { floorTime, shiftTime, TO_MILLIS } from "../plan/functions/clock.ts";
 import { computed, kept, type Plan, project } from "../plan/plan.ts";
 import { fixedMicros, MICROS, type Period, periodOfUnit, UTC } from "../plan/time.ts";
 import { outputOf } from "../plan/traverse.ts";
+import { stagedFiles } from "./adopt-staged.ts";
 import type { Change, NewSegment } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { type Places, POSITION_FIELD, readFiles } from "./read-segments.ts";
-import { type FieldStatistics, gatherStatistics } from "./statistics/gather.ts";
+import { type FieldShape, type FieldStatistics, gatherStatistics } from "./statistics/gather.ts";
 import { type DeleteFile, type Field, liveRows, type Segment, type SegmentFile } from "./table.ts";
 
 export interface Rows {
@@ -24,6 +25,17 @@ export interface Rows {
   /** One segment for each period of this column. Without it, one segment takes every row. */
   readonly partition?: { readonly time: Column; readonly period: Period };
   readonly clusterBy?: readonly Column[];
+  /** Has a cluster compute and write the rows, in place of `plan`. */
+  writeRemotely?(write: RemoteWrite): Promise<void>;
+}
+
+export interface RemoteWrite {
+  /** The folder for the files. */
+  readonly uri: string;
+  readonly fields: readonly NamedColumn[];
+  /** No file holds rows that differ in it. */
+  readonly bucket?: Expr;
+  readonly clusterBy: readonly Column[];
 }
 
 /** A field of a segment, and the place of its column among the table's. */
@@ -54,21 +66,38 @@ export class SegmentWriter {
     private readonly scratch: Scratch,
   ) {}
 
-  writeSegments(session: Session, { plan, columns, partition, clusterBy = [] }: Rows): Promise<NewSegment[]> {
+  writeSegments(
+    session: Session,
+    { plan, columns, partition, clusterBy = [], writeRemotely }: Rows,
+  ): Promise<NewSegment[]> {
     const fields = fieldsFor(columns.map(({ column }) => column));
     const period = partition && atLeastAnHour(partition.period);
     const bucket = partition && period && computed("bucket", call(TO_MILLIS, floorTime(partition.time, period, UTC)));
     const rows = bucket ? project(plan, [...outputOf(plan).map(kept), bucket]) : plan;
+    const placed = (segment: NewSegment, file: ParquetFile): NewSegment => ({
+      ...segment,
+      interval: period && intervalOf(file, period),
+      clustered: clusterBy.length > 0,
+    });
     return this.scratch.using(async (directory) => {
+      if (writeRemotely) {
+        const staging = this.store.staging();
+        try {
+          await writeRemotely({ uri: staging.uri, fields, bucket: bucket?.expr, clusterBy });
+          const files = await stagedFiles(session, staging, shapesOf(fields), directory);
+          const keys = await staging.adopt(files.map(({ path }) => path));
+          return files.map((file, place) =>
+            placed(segmentOf(present(keys[place]), file, fields, file.statistics), file),
+          );
+        } finally {
+          await staging.remove();
+        }
+      }
       const files = await writeParquet(session, rows, fields, join(directory, "rows"), {
         partitionBy: bucket?.column,
         orderBy: clusterBy,
       });
-      return (await this.adopt(session, files, fields)).map((segment, place) => ({
-        ...segment,
-        interval: period && intervalOf(present(files[place]), period),
-        clustered: clusterBy.length > 0,
-      }));
+      return (await this.adopt(session, files, fields)).map((segment, place) => placed(segment, present(files[place])));
     });
   }
 
@@ -81,16 +110,10 @@ export class SegmentWriter {
   ): Promise<NewSegment[]> {
     if (files.length === 0) return [];
     const paths = files.map((file) => file.path);
-    const shapes = fields.map(({ name, column }) => ({ name, type: column.type }));
     const totalRows = sumOf(files, (file) => file.rows);
-    const statistics = known ? [known] : await gatherStatistics(session, paths, shapes, totalRows);
+    const statistics = known ? [known] : await gatherStatistics(session, paths, shapesOf(fields), totalRows);
     const keys = await this.store.adopt(paths);
-    return files.map(({ rows, bytes }, place): NewSegment => {
-      const stored: Field[] = [];
-      for (const [at, { name, column, index }] of fields.entries())
-        stored[index] = { name, type: column.type, statistics: present(statistics[place]?.[at]) };
-      return { key: present(keys[place]), rows, bytes, clustered: false, fields: stored };
-    });
+    return files.map((file, place) => segmentOf(present(keys[place]), file, fields, present(statistics[place])));
   }
 
   /** A segment that loses all of its rows is removed, and any other that loses some gets a delete file. No place may come twice. */
@@ -123,6 +146,22 @@ export class SegmentWriter {
       return { removed, deletes, files };
     });
   }
+}
+
+function shapesOf(fields: readonly SegmentField[]): FieldShape[] {
+  return fields.map(({ name, column }) => ({ name, type: column.type }));
+}
+
+function segmentOf(
+  key: string,
+  { rows, bytes }: ParquetFile,
+  fields: readonly SegmentField[],
+  statistics: readonly FieldStatistics[],
+): NewSegment {
+  const stored: Field[] = [];
+  for (const [at, { name, column, index }] of fields.entries())
+    stored[index] = { name, type: column.type, statistics: present(statistics[at]) };
+  return { key, rows, bytes, clustered: false, fields: stored };
 }
 
 /** Finer partitions would only make tiny files: a REPLACE can take part of a segment. */

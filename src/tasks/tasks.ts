@@ -26,7 +26,15 @@ export interface TaskResult {
   readonly bytes?: number;
 }
 
+/** Where a statement runs. */
+export interface EngineChoice {
+  readonly name: "embedded" | "spark";
+  /** Completes "because ...". */
+  readonly why: string;
+}
+
 export interface Task extends TaskDescription {
+  readonly engine?: EngineChoice;
   readonly id: string;
   readonly state: "RUNNING" | "SUCCESS" | "FAILED";
   /** In milliseconds since 1970. */
@@ -49,6 +57,8 @@ export interface Work {
   /** From 0 to 1. */
   progress(): number;
   cancel(reason: MortiseError): void;
+  /** Once it is chosen. */
+  engine?(): EngineChoice | undefined;
 }
 
 const USUAL_HOLD_MS = 1000;
@@ -74,7 +84,7 @@ export class Tasks {
     this.save(task);
     if (this.started++ % PRUNE_EVERY === 0) this.prune();
     const finish = (outcome: Partial<Task>): void =>
-      this.save({ ...task, ...outcome, durationMs: Date.now() - task.created });
+      this.save({ ...task, ...outcome, engine: work.engine?.(), durationMs: Date.now() - task.created });
     const ended = work
       .run(task.id, (result) => finish({ state: "SUCCESS", result }))
       .catch((error) => {
@@ -149,7 +159,11 @@ export class Tasks {
 
   private select(condition: string, ...parameters: (string | number)[]): Task[] {
     const rows = this.database.all<{ content: string }>(`SELECT content FROM tasks WHERE ${condition}`, ...parameters);
-    return rows.map((row) => JSON.parse(row.content));
+    return rows.map((row) => {
+      const task: Task = JSON.parse(row.content);
+      const engine = this.running.get(task.id)?.work.engine?.();
+      return engine ? { ...task, engine } : task;
+    });
   }
 
   private prune(): void {

@@ -60,7 +60,7 @@ export function taskRoutes(app: FastifyInstance, { queries, tasks }: Services): 
   });
 }
 
-function statusOf({ id, kind, created, state, durationMs, table, error, result }: Task): object {
+function statusOf({ id, kind, created, state, durationMs, table, error, result, engine }: Task): object {
   return {
     id,
     groupId: id,
@@ -73,6 +73,8 @@ function statusOf({ id, kind, created, state, durationMs, table, error, result }
     dataSource: table ?? SELECT_DATASOURCE,
     errorMsg: error ? [error.code, error.message].filter(Boolean).join(": ") : null,
     numRows: result?.rows,
+    engine: engine?.name,
+    engineReason: engine?.why,
   };
 }
 

@@ -7,6 +7,7 @@ import { stopSignal } from "../signals.ts";
 interface ServeFlags {
   readonly config?: string;
   readonly searchUrl?: string;
+  readonly spark?: string;
   readonly dataDir: string;
   readonly importDir: string;
   readonly host: string;
@@ -30,6 +31,7 @@ export function serveCommand(): Command {
     .option("--port <port>", "the HTTP port; 0 takes a free one", port, 8888)
     .option("--mysql-port <port>", "the MySQL port (default: 9030, or a free one if --port is 0)", port)
     .option("--search-url <url>", "an OpenSearch or Elasticsearch cluster, as the schema 'search'")
+    .option("--spark <url>", "a Spark Connect server for large work, as sc://HOST:PORT")
     .option("--allowed-hosts <names>", "names that clients may call this server by, besides localhost", hostNames)
     .option("--memory-limit <size>", "the engine's memory, past which it spills (default: half of RAM)", memory)
     .option("--hot-budget <size>", "disk for the hot copy; 0 turns it off (default: a quarter of the disk)", size)

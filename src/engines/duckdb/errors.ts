@@ -1,6 +1,7 @@
 // DuckDB's messages speak of generated SQL that the user never wrote. Each known one becomes its cause.
 import { type ErrorCategory, MortiseError } from "../../base/errors.ts";
 import { FAILURE_MARK } from "../../plan/functions/logic.ts";
+import { rowFaults } from "../faults.ts";
 
 const raised = new RegExp(`^[\\w ]+ Error: ${FAILURE_MARK} (\\w+) (.*)`, "s");
 
@@ -9,12 +10,12 @@ const patternFaults =
   "|no argument for repetition operator|bad repetition operator|trailing \\\\|pattern too large";
 
 const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
-  [/^Invalid Input Error: Division by zero/, "INVALID_INPUT", "Division by zero; SAFE_DIVIDE gives NULL instead"],
-  [/^Invalid Input Error: More than one row/, "INVALID_INPUT", "A subquery used as a value gave more than one row"],
+  [/^Invalid Input Error: Division by zero/, "INVALID_INPUT", rowFaults.divisionByZero],
+  [/^Invalid Input Error: More than one row/, "INVALID_INPUT", rowFaults.manyRows],
   [
     /^(?:Conversion|Out of Range|Invalid Input) Error: .*(?:timestamp|date).* (?:range|overflow)|^Conversion Error: Could not convert (?:Timestamp|epoch)/i,
     "INVALID_INPUT",
-    "A time is outside the range of TIMESTAMP",
+    rowFaults.timeOutOfRange,
   ],
   [
     /^Invalid Input Error: Lists larger than/,
@@ -25,10 +26,10 @@ const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
   [
     /^Out of Range Error|^Conversion Error: .*(?:out of range|Could not cast value)/,
     "INVALID_INPUT",
-    "A number is too large for its type or its use; to compute with it, CAST it AS DOUBLE first",
+    rowFaults.numberTooLarge,
   ],
   [new RegExp(`^[\\w ]+ Error: .*?((?:${patternFaults}).*)`), "INVALID_INPUT", "A regular expression is not valid: $1"],
-  [/^[\w ]+ Error: Like pattern must not end/, "INVALID_INPUT", "A LIKE pattern ends with its escape character"],
+  [/^[\w ]+ Error: Like pattern must not end/, "INVALID_INPUT", rowFaults.likeEndsInEscape],
   [
     /^[\w ]+ Error: Failed to parse format specifier/,
     "INVALID_INPUT",

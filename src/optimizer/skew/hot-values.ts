@@ -60,7 +60,7 @@ function constantOf({ value }: CommonValue, type: SqlType): Expr {
 }
 
 /** The hot values of a large input's only key. Among several keys, one's hot value says little about their combination. */
-export function detectedSkew(join: Join, settings: SkewSettings): { hot: HotKey; share: number } | undefined {
+export function detectedSkew(join: Join, settings: SkewSettings): HotKey | undefined {
   const side = rowsOf(join.left) >= rowsOf(join.right) ? "left" : "right";
   const [equation, another] = joinKeys(join);
   if (!equation || another || rowsOf(join[side]) < settings.leastRows) return undefined;
@@ -68,7 +68,7 @@ export function detectedSkew(join: Join, settings: SkewSettings): { hot: HotKey;
   const found = hotValues(profileOf(join[side], key), settings);
   if (found.length === 0) return undefined;
   const values = found.map((value) => constantOf(value, key.type));
-  return { hot: { key, values, origin: "statistics" }, share: shareOf(found) };
+  return { key, values, origin: "statistics" };
 }
 
 /**

@@ -2,14 +2,15 @@
 import { partition } from "../../base/collections.ts";
 import { outerColumns, touches } from "../../plan/columns.ts";
 import { call, callWith, type Expr, FALSE, hasSubquery, isLiteral, someExpr } from "../../plan/expr.ts";
-import { factsAt, mayFail } from "../../plan/facts.ts";
+import { factsAt, factsBelow, mayFail } from "../../plan/facts.ts";
 import { primitive, typeOfFirst } from "../../plan/functions/entry.ts";
 import { and, equal, isNotNull, isNull, not, or } from "../../plan/functions/logic.ts";
 import { instantiate, sameExpr } from "../../plan/identity.ts";
 import { isUniqueOn, joinKeys } from "../../plan/keys.ts";
 import { type Branch, fence, filter, type HotKey, type Join, type Plan, type SetOperation } from "../../plan/plan.ts";
 import { type FactsOf, neverNull } from "../../plan/ranges.ts";
-import { nodesOf, outputOf, subqueriesOf } from "../../plan/traverse.ts";
+import { inputsOf, nodesOf, outputOf, subqueriesOf } from "../../plan/traverse.ts";
+import type { Cluster } from "../cluster/exchanges.ts";
 import { describeExpr } from "../describe.ts";
 import { isRescan } from "../rules/inline-definitions.ts";
 import { IS_HOT } from "./is-hot.ts";
@@ -20,12 +21,16 @@ import { IS_HOT } from "./is-hot.ts";
  * its partners and no others, which is all that an inner, left, semi or anti join asks.
  * Gives the reason where the join cannot be split.
  */
-export function splitJoin(join: Join, { key, values, origin }: HotKey): SetOperation | string {
+export function splitJoin(join: Join, { key, values, origin }: HotKey, cluster?: Cluster): SetOperation | string {
   const equation = joinKeys(join).find(({ own, other }) => sameExpr(own, key) || sameExpr(other, key));
   if (!equation) return "its key is constant";
   const obstacle = obstacleTo(join, [equation.own, equation.other, ...values]);
   if (obstacle) return obstacle;
-  const [left, right] = [readableTwice(join.left), readableTwice(join.right)];
+  // Spark has no TRY.
+  if (cluster && [equation.own, equation.other, ...values].some((expr) => mayFail(expr, factsBelow(join))))
+    return "its key can fail";
+  const twice = (input: Plan): Plan => (cluster && joinsStoredTables(input) ? input : readableTwice(input));
+  const [left, right] = [twice(join.left), twice(join.right)];
   const columns = outputOf(join);
   // A side whose unmatched rows count cannot be copied: each copy would decide alone which of them have a match.
   const copied = join.type === "inner" && touches(join.right, key) ? "left" : "right";
@@ -68,6 +73,13 @@ function readableTwice(input: Plan): Plan {
   const columns = outputOf(input).map((column) => ({ column, original: renamed(column) }));
   // Without the fence the engine would test each row below for being hot or cold, which all are.
   return { kind: "shared", definition: { plan: fence(plan) }, columns };
+}
+
+/** On a cluster, keeping rows for a second reader is a shuffle of them all. Each half rather joins its own rows. */
+function joinsStoredTables(plan: Plan): boolean {
+  if (plan.kind === "scan") return isRescan(plan);
+  const isPlain = plan.kind === "filter" || plan.kind === "project" || plan.kind === "join";
+  return isPlain && subqueriesOf(plan).length === 0 && inputsOf(plan).every(joinsStoredTables);
 }
 
 /** NULL in place of an overflow. */

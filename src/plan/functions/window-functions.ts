@@ -7,6 +7,7 @@ import { aggregator, ROW_NUMBER } from "./aggregates.ts";
 import { unify } from "./coerce.ts";
 import { type FunctionEntry, numberOf, type Parameter, typeOfFirst } from "./entry.ts";
 
+export const DENSE_RANK: Aggregator = aggregator("dense_rank", BIGINT, { spark: "dense_rank()" });
 const NTILE = aggregator("ntile", BIGINT, { spark: "ntile(int(least($0, 2147483647)))" });
 
 function plain(fn: Aggregator, params: readonly Parameter[], doc: string): FunctionEntry {
@@ -38,7 +39,7 @@ function neighbour(names: "LAG" | "LEAD"): FunctionEntry {
 export const windowFunctions: readonly FunctionEntry[] = [
   plain(ROW_NUMBER, [], "The row's place in its partition, from 1."),
   plain(aggregator("rank", BIGINT, { spark: "rank()" }), [], "Rank, with gaps after ties."),
-  plain(aggregator("dense_rank", BIGINT, { spark: "dense_rank()" }), [], "Rank, without gaps."),
+  plain(DENSE_RANK, [], "Rank, without gaps."),
   plain(aggregator("percent_rank", DOUBLE, { spark: "percent_rank()" }), [], "(rank - 1) / (rows - 1)."),
   plain(
     aggregator("cume_dist", DOUBLE, { spark: "cume_dist()" }),

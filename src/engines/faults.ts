@@ -1,0 +1,8 @@
+/** What a row can do wrong, in the same words whichever engine met it. */
+export const rowFaults = {
+  divisionByZero: "Division by zero; SAFE_DIVIDE gives NULL instead",
+  manyRows: "A subquery used as a value gave more than one row",
+  timeOutOfRange: "A time is outside the range of TIMESTAMP",
+  numberTooLarge: "A number is too large for its type or its use; to compute with it, CAST it AS DOUBLE first",
+  likeEndsInEscape: "A LIKE pattern ends with its escape character",
+} as const;
