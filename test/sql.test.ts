@@ -4,7 +4,16 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type MysqlText, mysqlText } from "./support/mysql-text.ts";
 import { type TestServer, testServer } from "./support/server.ts";
-import { answer, caseFiles, casesOf, casesRoot, isQuery, mysqlAnswer, parseCase, postLookups } from "./support/sql-cases.ts";
+import {
+  answer,
+  caseFiles,
+  casesOf,
+  casesRoot,
+  isQuery,
+  mysqlAnswer,
+  parseCase,
+  postLookups,
+} from "./support/sql-cases.ts";
 
 const isRecording = Boolean(process.env.RECORD);
 
@@ -62,7 +71,9 @@ for (const file of caseFiles) {
     const recorded = [];
     const client = mysqlText(server);
     for (const { block, place, dialect } of casesOf(file)) {
-      recorded.push(await (dialect === "mysql" ? runMysqlCase(server, client, block, place) : runCase(server, block, place)));
+      recorded.push(
+        await (dialect === "mysql" ? runMysqlCase(server, client, block, place) : runCase(server, block, place)),
+      );
     }
     if (isRecording) writeFileSync(join(casesRoot, file), `${recorded.join("\n\n")}\n`);
   });

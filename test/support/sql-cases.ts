@@ -5,7 +5,9 @@ import type { MysqlText } from "./mysql-text.ts";
 import type { TestServer } from "./server.ts";
 
 export const casesRoot = join(import.meta.dirname, "../sql");
-export const caseFiles = readdirSync(casesRoot, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".txt"));
+export const caseFiles = readdirSync(casesRoot, { recursive: true, encoding: "utf8" }).filter((name) =>
+  name.endsWith(".txt"),
+);
 
 export function* casesOf(file: string) {
   let line = 1;
