@@ -12,6 +12,7 @@ import { sqlRoutes } from "./druid/sql.ts";
 import { statementRoutes } from "./druid/statements.ts";
 import { statusRoutes } from "./druid/status.ts";
 import { taskRoutes } from "./druid/tasks.ts";
+import { unservedRoutes } from "./druid/unserved.ts";
 import { parseJson } from "./json.ts";
 import { loadRoutes } from "./load/routes.ts";
 import { mysqlRoutes } from "./mysql/http-routes.ts";
@@ -41,6 +42,7 @@ export function httpApp(services: Services): FastifyInstance {
     taskRoutes,
     coordinatorRoutes,
     lookupRoutes,
+    unservedRoutes,
     loadRoutes,
     searchRoutes,
     repoRoutes,

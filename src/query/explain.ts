@@ -5,7 +5,7 @@ import { profile } from "../engines/duckdb/profile.ts";
 import { lower } from "../engines/lower.ts";
 import { describePlan } from "../optimizer/describe.ts";
 import { bindIngestion } from "../plan/bind/ingestion.ts";
-import { bindQuery } from "../plan/bind/query.ts";
+import { bindOutermost } from "../plan/bind/query.ts";
 import type { BoundQuery } from "../plan/bind/scope.ts";
 import { text } from "../plan/expr.ts";
 import type { Plan, Scan } from "../plan/plan.ts";
@@ -22,7 +22,7 @@ export async function explain(
   if (form === "analyze" && statement.kind === "ingestion") {
     throw unsupported("EXPLAIN ANALYZE runs its statement, so it takes only a SELECT", at);
   }
-  const bound = statement.kind === "query" ? bindQuery(statement, scope) : bindIngestion(statement, scope);
+  const bound = statement.kind === "query" ? bindOutermost(statement, scope) : bindIngestion(statement, scope);
   const { optimized, lowered, stages, engine, job } = await (form === "analyze"
     ? execution.stage(bound.plan, statement)
     : execution.plan(bound.plan, statement));

@@ -3,7 +3,7 @@ import { invalidInput, MortiseError, present } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { suggestion } from "../base/suggest.ts";
 import { bindIngestion, targetName } from "../plan/bind/ingestion.ts";
-import { bindQuery } from "../plan/bind/query.ts";
+import { bindOutermost, bindQuery } from "../plan/bind/query.ts";
 import { type BoundQuery, Scope } from "../plan/bind/scope.ts";
 import { integer, nullOf, text } from "../plan/expr.ts";
 import { DEFAULT_SCHEMA } from "../plan/relation.ts";
@@ -267,7 +267,7 @@ async function despiteRewrites<T>(
 }
 
 function bindSelect(statement: Query, { settings }: Execution, scope: Scope): BoundQuery {
-  const bound = bindQuery(statement, scope);
+  const bound = bindOutermost(statement, scope);
   const count = settings.sqlOuterLimit ?? (statement.limit ? undefined : settings.sql_select_limit);
   return count === undefined
     ? bound

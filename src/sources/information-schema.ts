@@ -1,10 +1,14 @@
 // INFORMATION_SCHEMA, in Druid's shape.
 import { druidType } from "../plan/druid-types.ts";
-import { type Catalog, DEFAULT_SCHEMA, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
+import { functionsByName } from "../plan/functions/table.ts";
+import { type Catalog, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
 import { BIGINT, isNumeric, VARCHAR } from "../plan/types.ts";
+import { tableKey } from "../storage/table.ts";
 import { type SchemaProvider, systemSchema, systemTable } from "./schema.ts";
 
 const CATALOG = "druid";
+const SYSTEM_SCHEMAS = ["INFORMATION_SCHEMA", "sys"];
+const OPERATOR_WORDS = ["AND", "BETWEEN", "CASE", "IN", "LIKE", "NOT", "OR"];
 const yesOrNo = (truth: boolean): string => (truth ? "YES" : "NO");
 const nothing = (): null => null;
 
@@ -26,14 +30,15 @@ export const informationSchema: SchemaProvider = systemSchema("INFORMATION_SCHEM
     },
   }),
   TABLES: systemTable({
-    items: (_, catalog) => allTables(catalog),
+    items: ({ tables }, catalog) =>
+      allTables(catalog).map((each) => ({ ...each, stored: tables.get(tableKey({ ...each, name: each.table })) })),
     columns: {
       TABLE_CATALOG: [VARCHAR, () => CATALOG],
       TABLE_SCHEMA: [VARCHAR, ({ schema }) => schema],
       TABLE_NAME: [VARCHAR, ({ table }) => table],
       TABLE_TYPE: [
         VARCHAR,
-        ({ schema }) => (schema === DEFAULT_SCHEMA || schema === LOOKUP_SCHEMA ? "TABLE" : "SYSTEM_TABLE"),
+        ({ schema, stored }) => (SYSTEM_SCHEMAS.includes(schema) ? "SYSTEM_TABLE" : stored?.view ? "VIEW" : "TABLE"),
       ],
       IS_JOINABLE: [VARCHAR, () => "YES"],
       IS_BROADCAST: [VARCHAR, ({ schema }) => yesOrNo(schema === LOOKUP_SCHEMA)],
@@ -68,6 +73,17 @@ export const informationSchema: SchemaProvider = systemSchema("INFORMATION_SCHEM
       CHARACTER_SET_NAME: [VARCHAR, ({ type }) => (druidType(type).sql === "VARCHAR" ? "UTF-8" : null)],
       COLLATION_NAME: [VARCHAR, nothing],
       JDBC_TYPE: [BIGINT, ({ type }) => druidType(type).jdbc],
+    },
+  }),
+  ROUTINES: systemTable({
+    items: () => [...functionsByName].filter(([name]) => /^\w+$/.test(name) && !OPERATOR_WORDS.includes(name)),
+    columns: {
+      ROUTINE_CATALOG: [VARCHAR, () => CATALOG],
+      ROUTINE_SCHEMA: [VARCHAR, () => "INFORMATION_SCHEMA"],
+      ROUTINE_NAME: [VARCHAR, ([name]) => name],
+      ROUTINE_TYPE: [VARCHAR, () => "FUNCTION"],
+      IS_AGGREGATOR: [VARCHAR, ([, { kind }]) => yesOrNo(kind !== undefined)],
+      SIGNATURES: [VARCHAR, ([name, { params }]) => `${name}(${params.join(", ")})`],
     },
   }),
 });

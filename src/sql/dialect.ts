@@ -42,7 +42,8 @@ export type Form =
   | "roles"
   | "search hints"
   | "semi joins"
-  | "table options";
+  | "table options"
+  | "UNNEST named by its alias";
 
 interface Lexicon {
   readonly nameQuote: string;
@@ -105,7 +106,7 @@ export const druid: Dialect = {
   reserved: words(`${standardReserved} CLUSTERED END ESCAPE PARTITIONED`),
   // Calcite gives concatenation the precedence of multiplication.
   operators: new Map([...standardOperators, ...operatorsAt(levels.multiplicative, "||")]),
-  forms: new Set(["leading SET", "roles"]),
+  forms: new Set(["leading SET", "roles", "UNNEST named by its alias"]),
   columnKey: (name) => name,
   unnamedColumn: (position) => `EXPR$${position}`,
   repeatedColumn: (name, attempt) => `${name}${attempt}`,

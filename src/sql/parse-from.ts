@@ -8,6 +8,7 @@ import { parseCall } from "./parse-call.ts";
 import { parseExpression, parseExpressions } from "./parse-expression.ts";
 import { parseJoinHint } from "./parse-hints.ts";
 import { parseTypeName } from "./parse-operand.ts";
+import { parsePivot } from "./parse-pivot.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import { parseIndexName } from "./search-syntax.ts";
 import type { Alias, ColumnDefinition, Join, TableExpression, TableFunction } from "./syntax.ts";
@@ -63,14 +64,18 @@ function parseJoin(cursor: Cursor, left: TableExpression): Join | undefined {
 
 function parseTable(cursor: Cursor): TableExpression {
   const start = cursor.peek();
-  const table = parseUnaliased(cursor);
+  let table = parseUnaliased(cursor);
   cursor.refuse("WITH", "ORDINALITY");
   if (cursor.allows("table options")) cursor.refuse("PARTITION");
-  const alias = cursor.accept("AS") || cursor.seesIdentifier() ? parseAlias(cursor) : undefined;
-  if (cursor.allows("table options")) skipTableHints(cursor);
-  cursor.refuse("PIVOT");
-  cursor.refuse("UNPIVOT");
-  return alias ? { kind: "aliased", table, alias, at: cursor.since(start) } : table;
+  for (;;) {
+    const alias = cursor.accept("AS") || cursor.seesIdentifier() ? parseAlias(cursor) : undefined;
+    if (cursor.allows("table options")) skipTableHints(cursor);
+    if (alias) table = { kind: "aliased", table, alias, at: cursor.since(start) };
+    const pivoted = parsePivot(cursor, table);
+    if (!pivoted) return table;
+    cursor.deepen();
+    table = pivoted;
+  }
 }
 
 /** Hints such as `[_META_]` choose between ways to read the same rows. */

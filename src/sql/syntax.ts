@@ -156,10 +156,10 @@ export interface ColumnDefinition extends Node {
   readonly type: TypeName;
 }
 
-/** `TABLE(name(args)) EXTEND (columns)` */
 /** The table functions that read files, which must be opened before a statement is bound. */
 export const INPUT_FUNCTIONS: readonly string[] = ["EXTERN", "REPO_FILES"];
 
+/** `TABLE(name(args)) EXTEND (columns)` */
 export interface TableFunction extends Node {
   readonly kind: "function";
   readonly name: string;
@@ -181,7 +181,28 @@ export interface Join extends Node {
   readonly using?: readonly Name[] | "natural";
 }
 
+export interface Pivot extends Node {
+  readonly kind: "pivot";
+  readonly table: TableExpression;
+  readonly aggregates: readonly { readonly call: Expression; readonly alias?: string }[];
+  /** The columns after FOR. Each case has a value for each of them. */
+  readonly keys: readonly Name[];
+  readonly cases: readonly (Node & { readonly values: readonly Expression[]; readonly name: string })[];
+}
+
+export interface Unpivot extends Node {
+  readonly kind: "unpivot";
+  readonly table: TableExpression;
+  readonly keepsNulls: boolean;
+  /** The new columns. Each case has an old column for each measure, and may have a value for each key. */
+  readonly measures: readonly Name[];
+  readonly keys: readonly Name[];
+  readonly cases: readonly (Node & { readonly columns: readonly Name[]; readonly values?: readonly Expression[] })[];
+}
+
 export type TableExpression =
+  | Pivot
+  | Unpivot
   | Name
   | Query
   | TableFunction

@@ -2,12 +2,11 @@
 import { groupBy } from "../base/collections.ts";
 import { type Column, call, callWith, type Expr, integer, newColumn, nullOf, text } from "../plan/expr.ts";
 import { WIDEN } from "../plan/functions/cast.ts";
-import { widen } from "../plan/functions/coerce.ts";
 import { primitive } from "../plan/functions/entry.ts";
+import { evolved } from "../plan/functions/evolve.ts";
 import { equal } from "../plan/functions/logic.ts";
 import { type Branch, computed, join, type Plan, project, type Read, unionAll } from "../plan/plan.ts";
 import { parquetFields } from "../plan/relation.ts";
-import { UTC } from "../plan/time.ts";
 import { BIGINT, typeName } from "../plan/types.ts";
 import type { ObjectStore } from "./object-store.ts";
 import type { Segment, StoredColumn } from "./table.ts";
@@ -65,7 +64,7 @@ function readAlike(store: Pick<ObjectStore, "path">, segments: readonly Segment[
     if (value === "segment")
       return segments.length > 1 ? segmentId(segments, read(parquetFields.fileIndex)) : integer(first.id);
     const field = first.fields[value.id];
-    if (field) return widen(read(field.name, field.type), column.type, UTC);
+    if (field) return evolved(read(field.name, field.type), column.type);
     return value.fill === undefined ? nullOf(column.type) : callWith(WIDEN, [text(value.fill)], column.type);
   };
   const items = wanted.map((each) => computed(each.column.name, exprFor(each)));

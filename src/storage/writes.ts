@@ -6,10 +6,10 @@ import { Worker } from "../base/worker.ts";
 import type { Engine } from "../engines/duckdb/engine.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { type Column, type Expr, newColumn } from "../plan/expr.ts";
+import { evolvedType } from "../plan/functions/evolve.ts";
 import { filter } from "../plan/plan.ts";
 import { verdictOf } from "../plan/ranges.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
-import { commonType, typeName } from "../plan/types.ts";
 import type { Change, NewColumn, TableCatalog } from "./catalog.ts";
 import { segmentsToMerge } from "./merge-policy.ts";
 import type { ObjectStore } from "./object-store.ts";
@@ -213,13 +213,7 @@ function joinColumns(existing: readonly StoredColumn[], arriving: Rows["columns"
   const columns = new Map<string, NewColumn>(existing.map((column) => [column.name, column]));
   for (const { name, column } of arriving) {
     const known = columns.get(name) ?? { name, type: column.type };
-    const type = commonType(known.type, column.type);
-    if (!type) {
-      throw invalidInput(
-        `Column '${name}' is ${typeName(known.type)} in the table, which cannot hold ${typeName(column.type)}`,
-      );
-    }
-    columns.set(name, { ...known, type });
+    columns.set(name, { ...known, type: evolvedType(name, known.type, column.type) });
   }
   return [...columns.values()];
 }

@@ -41,7 +41,7 @@ describe("result formats", () => {
         }
       }
     }
-    const bare = await post(`${SQL}/`, { query: "SELECT 1 AS n", header: true });
+    const bare = await post(`${SQL}/`, { query: "SELECT 1 AS n", header: "true" });
     expect(await bare.text()).toBe('[{"n":null},{"n":1}]\n');
   });
 
@@ -134,6 +134,9 @@ describe("requests", () => {
       [raw("query=1", "application/x-www-form-urlencoded"), 415, "Content-Type"],
       [post(SQL, { query: "SELECT 1", resultFormat: "xml" }), 400, "resultFormat"],
       [post(SQL, { query: "SELECT 1", typesHeader: true }), 400, "need header"],
+      [post("/druid/v2/", { queryType: "scan" }), 501, "Native JSON queries"],
+      [post(SQL, { queryType: "scan" }), 501, "Native JSON queries"],
+      [post("/druid/indexer/v1/task", { type: "index_parallel" }), 501, "Native ingestion specs"],
       [post(SQL, { query: "SELECT 1 / 0" }), 400, "Division by zero"],
       [post(SQL, { query: ENDLESS, context: { timeout: 50 } }), 504, "timeout of 50 ms"],
       [fetch(`${url}/nothing`), 404, "no GET /nothing"],

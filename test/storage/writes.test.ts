@@ -36,7 +36,7 @@ test("an append widens a column, or is refused and changes nothing", async () =>
     await append(value);
     await server.settled();
   }
-  await expect(append("ARRAY[1]")).rejects.toThrow("Column 'v' is VARCHAR in the table, which cannot hold");
+  await expect(append("ARRAY[1]")).rejects.toThrow("Column 'v' is VARCHAR in the table, not BIGINT ARRAY");
   expect(await server.sql("SELECT v FROM t ORDER BY v")).toEqual([[null], ["1"], ["2.5"], ["x"]]);
   expect(readdirSync(join(server.dataDir, "segments"))).toHaveLength(4);
 });

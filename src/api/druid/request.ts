@@ -1,17 +1,20 @@
 // The body that all three SQL endpoints take.
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
+import { unsupported } from "../../base/errors.ts";
 import { validated } from "../../base/validate.ts";
 import type { Body } from "../../query/body.ts";
 import { type ResultFormat, resultFormats } from "../../query/encode.ts";
 import type { QueryRequest } from "../../query/execution.ts";
+import { NO_NATIVE_QUERIES } from "./unserved.ts";
 
 export const formatName = z.preprocess(
   (name) => resultFormats.find((known) => known.toLowerCase() === String(name).toLowerCase()) ?? name,
   z.enum(resultFormats),
 );
 
-const flag = z.boolean().nullish().transform(Boolean);
+// Druid reads "true" as true.
+const flag = z.union([z.boolean(), z.stringbool()], { error: "expected true or false" }).nullish().transform(Boolean);
 const sqlBody = z
   .object({
     query: z.string({ error: "expected the SQL, as a string" }),
@@ -29,6 +32,7 @@ const sqlBody = z
 
 /** A body of plain text is the SQL itself. */
 export function readSqlRequest(body: unknown): { request: QueryRequest; format: ResultFormat } {
+  if (typeof body === "object" && body !== null && "queryType" in body) throw unsupported(NO_NATIVE_QUERIES);
   const { query, resultFormat, context, parameters, ...headers } = validated(
     sqlBody,
     typeof body === "string" ? { query: body } : body,

@@ -6,18 +6,19 @@ import { suggestion } from "../../base/suggest.ts";
 import { splitTableName } from "../../sql/search-syntax.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { touches } from "../columns.ts";
-import { call, callWith, type Expr, newColumn, nullOf, TRUE } from "../expr.ts";
-import { elementType, TO_ARRAY } from "../functions/arrays.ts";
+import { argsOf, call, callWith, type Expr, isCallOf, newColumn, nullOf, TRUE } from "../expr.ts";
+import { elementType, TO_ARRAY, VALUES_AS_KEYS } from "../functions/arrays.ts";
 import { convert } from "../functions/cast.ts";
 import { unify } from "../functions/coerce.ts";
 import { textOf } from "../functions/entry.ts";
 import { and, COALESCE } from "../functions/logic.ts";
 import { computed, filter, type Join, join, type Plan, project, SINGLE_ROW, scanAll } from "../plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../relation.ts";
-import { MULTI, NULL, typeName } from "../types.ts";
+import { arrayOf, MULTI, NULL, typeName, VARCHAR } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindCondition, bindExpression } from "./expression.ts";
 import { bindJoinHint } from "./join-hint.ts";
+import { bindPivot, bindUnpivot } from "./pivot.ts";
 import { bindQuery } from "./query.ts";
 import type { BoundQuery, Field, Scope } from "./scope.ts";
 import { seriesRelation } from "./series.ts";
@@ -45,10 +46,16 @@ export function bindFrom(node: syntax.TableExpression, scope: Scope, left: Table
       return bindJoin(node, scope);
     case "unnest":
       return bindUnnest(node.array, scope, left);
+    case "pivot":
+      return tableOf(bindPivot(node, bindFrom(node.table, scope), scope), []);
+    case "unpivot":
+      return tableOf(bindUnpivot(node, bindFrom(node.table, scope), scope), []);
     case "aliased": {
       const { plan, fields } = bindFrom(node.table, scope, left);
       const visible = fields.filter((field) => !field.hidden);
-      return { plan, fields: renamed(visible, node.alias).map((field) => ({ ...field, table: [node.alias.name] })) };
+      const namesColumn = node.table.kind === "unnest" && scope.context.dialect.forms.has("UNNEST named by its alias");
+      const alias = namesColumn ? { ...node.alias, columns: node.alias.columns ?? [node.alias.name] } : node.alias;
+      return { plan, fields: renamed(visible, alias).map((field) => ({ ...field, table: [node.alias.name] })) };
     }
   }
 }
@@ -144,16 +151,24 @@ function bindSeries(node: syntax.Expression, scope: Scope): Table {
 
 function bindUnnest(node: syntax.Expression, scope: Scope, left: Table): Table {
   const value = bindExpression(node, { scope: scope.inner(left.fields), clause: "UNNEST" });
-  if (!["array", "multi", "varchar", "null"].includes(value.type.kind)) {
-    throw invalidInput(`UNNEST takes an array, not ${typeName(value.type)}`, node.at);
-  }
-  const array = value.type.kind === "array" ? value : call(TO_ARRAY, convert(value, MULTI));
+  const array = located(node.at, () => unnested(value));
   const source = node.kind === "call" && node.name === "GENERATE_SERIES" ? "generate_series" : "unnest";
   const column = newColumn(scope.context.dialect.unnamedColumn(0, source), elementType(array));
   return {
     plan: { kind: "unnest", input: left.plan, array, column },
     fields: [{ name: column.name, table: [source], expr: column }],
   };
+}
+
+/** Multi-value text without values gives one row, of NULL, as it makes one group. An array that is NULL gives none. */
+function unnested(value: Expr): Expr {
+  const [cell = value] = isCallOf(value, TO_ARRAY) ? argsOf(value) : [];
+  const { kind } = cell.type;
+  if (kind === "multi" || kind === "varchar") return call(VALUES_AS_KEYS, convert(cell, MULTI));
+  if (kind === "array") return value;
+  if (kind === "null") return nullOf(arrayOf(VARCHAR));
+  const advice = kind === "json" ? "; JSON_QUERY_ARRAY makes one" : "";
+  throw invalidInput(`UNNEST takes an array, not ${typeName(value.type)}${advice}`);
 }
 
 function isUnnest(node: syntax.TableExpression): boolean {

@@ -18,6 +18,7 @@ import { aliasFinder, itemAtOrdinal, passOrCompute, type SelectItem } from "./se
 
 export interface Grouping {
   readonly plan: Plan;
+  readonly keys: readonly Column[];
   /** Restates an expression over the input's rows as one over the groups, or says which column is not grouped. */
   regroup(expr: Expr, at: Span, clause?: "HAVING"): Expr;
 }
@@ -84,7 +85,7 @@ export function bindGrouping(
     }
     return restated;
   };
-  return { plan, regroup };
+  return { plan, keys: keys.map(({ column }) => column), regroup };
 }
 
 /** Druid refuses a select alias here. It is taken where no column has that name, which changes no valid query. */

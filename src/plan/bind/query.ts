@@ -12,9 +12,15 @@ import { childrenOf, nodesOf } from "../traverse.ts";
 import { isInteger } from "../types.ts";
 import { bindExpression } from "./expression.ts";
 import { renamed, tableOf } from "./from.ts";
+import { inTimeOrder } from "./group-order.ts";
 import { type BoundQuery, Scope } from "./scope.ts";
 import { bindSelect, selectFrom } from "./select.ts";
 import { bindSetOperation, bindValues } from "./set-operation.ts";
+
+/** A query whose rows go to the user. */
+export function bindOutermost(node: syntax.Query, scope: Scope): BoundQuery {
+  return bindQuery(scope.semantics.ordersGroups ? inTimeOrder(node) : node, scope);
+}
 
 export function bindQuery(node: syntax.Query, outer: Scope): BoundQuery {
   const scope = withDefinitions(node, node.dialect ? new Scope({ ...outer.context, dialect: metricsSql }) : outer);

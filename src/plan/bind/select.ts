@@ -18,6 +18,7 @@ import {
 import { mapExprs, outputSet } from "../traverse.ts";
 import { bindCondition, bindExpression, type Site, sortKey } from "./expression.ts";
 import { bindFrom, NO_TABLE, type Table } from "./from.ts";
+import { inGroupOrder } from "./group-order.ts";
 import { bindGrouping, type Grouping } from "./grouping.ts";
 import type { BoundQuery, Scope } from "./scope.ts";
 
@@ -54,12 +55,17 @@ export function selectFrom(
 
   const havingGroups = node.having && !(scope.semantics.havingFilters && windows.size === 0);
   const isGrouped = node.groupBy || havingGroups || aggregates.size > 0;
-  const { plan: groups, regroup }: Grouping = isGrouped
+  const {
+    plan: groups,
+    keys,
+    regroup,
+  }: Grouping = isGrouped
     ? bindGrouping(rows, node, items, { scope, aggregates: [...aggregates.values()], windows: [...windows.values()] })
-    : { plan: rows, regroup: (expr) => expr };
+    : { plan: rows, keys: [], regroup: (expr) => expr };
   let plan = filter(groups, regroup(having, node.having?.at ?? node.at, "HAVING"));
   if (windows.size > 0) {
-    plan = mapExprs({ kind: "window", input: plan, calls: [...windows.values()] }, (expr) => regroup(expr, node.at));
+    const calls = [...windows.values()].map((call) => (scope.semantics.ordersGroups ? inGroupOrder(call, keys) : call));
+    plan = mapExprs({ kind: "window", input: plan, calls }, (expr) => regroup(expr, node.at));
   }
 
   const selected = items.map((item) => ({ ...item, expr: regroup(item.expr, item.at) }));

@@ -24,6 +24,8 @@ export interface Semantics extends TypeRules {
   readonly conditions: readonly SqlType["kind"][];
   /** Without GROUP BY or an aggregate, HAVING filters rows, and does not make them one group. */
   readonly havingFilters: boolean;
+  /** Groups have the order of their keys, where a query gives none. See group-order.ts. */
+  readonly ordersGroups: boolean;
   unknownTable(schema: string, name: string, isDefault: boolean): string;
   /** The codes that the dialect's clients tell these faults by. */
   readonly codes: { readonly unknownSchema?: string; readonly unknownTable?: string };
@@ -64,6 +66,7 @@ const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
     number: wholeOrDouble,
     moveTime,
     havingFilters: false,
+    ordersGroups: true,
     conditions: ["boolean", "null", "bigint"],
     unknownTable: (schema, name, isDefault) => `Object '${name}' not found${isDefault ? "" : ` within '${schema}'`}`,
     codes: {},
@@ -75,6 +78,7 @@ const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
     number: exactNumber,
     moveTime: moveDateTime,
     havingFilters: true,
+    ordersGroups: false,
     conditions: ["boolean", "null", "bigint", "largeint", "decimal", "float", "double", "varchar", "date", "timestamp"],
     unknownTable: (schema, name) => `Unknown table '${schema}.${name}'`,
     codes: { unknownSchema: "UnknownDatabase", unknownTable: "UnknownTable" },

@@ -52,6 +52,16 @@ export const JOIN_ELEMENTS: Primitive = primitive("join_elements", VARCHAR, "lis
 });
 const FIRST_OF_CELL = primitive("first_value_of", VARCHAR, "($0)[1]", { spark: "get($0, 0)" });
 
+const LISTED = primitive(
+  "listed",
+  VARCHAR,
+  "if(len($0) = 1, ($0)[1], '[' || list_aggregate(list_transform($0, lambda item: COALESCE(item, 'null')), 'string_agg', ', ') || ']')",
+  { spark: "if(size($0) = 1, get($0, 0), '[' || array_join($0, ', ', 'null') || ']')", cost: 100 },
+);
+
+/** An aggregate that picks a cell of several values gives it as the text `[a, b]`. */
+const picked = (cell: Expr): Expr => (cell.type.kind === "multi" ? call(LISTED, cell) : cell);
+
 const together =
   (constructorName: string) =>
   ({ args }: Call): string =>
@@ -114,13 +124,13 @@ function byTime(name: string, fn: Aggregator, which: string): FunctionEntry[] {
       names: name,
       params: ["value: any", maxBytes],
       doc: `The value at the ${which} \`__time\`, even if it is NULL.`,
-      bind: (context, value) => context.aggregate(fn, value, context.timeColumn()),
+      bind: (context, value) => picked(context.aggregate(fn, value, context.timeColumn())),
     },
     {
       names: `${name}_BY`,
       params: ["value: any", "time: time", maxBytes],
       doc: `The value at the ${which} \`time\`.`,
-      bind: (context, value, time) => context.aggregate(fn, value, time),
+      bind: (context, value, time) => picked(context.aggregate(fn, value, time)),
     },
   ];
 }
@@ -163,7 +173,7 @@ const entries: readonly FunctionEntry[] = [
     doc: "One of the values that are not NULL. With `wholeCell` false, only the first value of multi-value text.",
     bind(context, value, _?: Expr, wholeCell?: Expr) {
       const isCut = value.type.kind === "multi" && wholeCell && isLiteral(wholeCell, false);
-      return context.aggregate(ANY_VALUE, isCut ? call(FIRST_OF_CELL, value) : value);
+      return picked(context.aggregate(ANY_VALUE, isCut ? call(FIRST_OF_CELL, value) : value));
     },
   },
   ...byTime("EARLIEST", AT_EARLIEST, "least"),

@@ -31,7 +31,8 @@ function locate(json: Expr, path: Expr): readonly [Expr, string] {
   const written = textOf(path);
   if (written === undefined) return [call(FOLLOW, json, call(STEPS, checked(path), text(STEP))), "$"];
   const steps = written.slice(1).match(constantStep) ?? [];
-  if (written !== "" && written !== `$${steps.join("")}`) throw invalidInput(`'${written}${ADVICE}`);
+  // Druid also takes a dot at the end.
+  if (written !== "" && written.replace(/\.$/, "") !== `$${steps.join("")}`) throw invalidInput(`'${written}${ADVICE}`);
   let [document, enginePath] = [json, "$"];
   for (const step of steps) {
     const key = step.startsWith(".") ? step.slice(1) : step.startsWith("['") ? step.slice(2, -2) : undefined;
@@ -45,7 +46,7 @@ function locate(json: Expr, path: Expr): readonly [Expr, string] {
 }
 
 function checked(path: Expr): Expr {
-  const isPath = call(IS_PATH, path, text(String.raw`|\$(?:${STEP})*`));
+  const isPath = call(IS_PATH, path, text(String.raw`|\$(?:${STEP})*\.?`));
   return when(not(isPath), failure("InvalidJsonPath", call(CONCAT, text("'"), path, text(ADVICE)), VARCHAR), path);
 }
 

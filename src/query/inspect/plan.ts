@@ -5,7 +5,7 @@ import { printQuery } from "../../engines/duckdb/print-plan.ts";
 import { lower } from "../../engines/lower.ts";
 import { type Step, stepsOf } from "../../optimizer/steps.ts";
 import { bindIngestion } from "../../plan/bind/ingestion.ts";
-import { bindQuery } from "../../plan/bind/query.ts";
+import { bindOutermost } from "../../plan/bind/query.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { nodesOf } from "../../plan/traverse.ts";
 import type { Execution } from "../execution.ts";
@@ -27,7 +27,7 @@ export async function planReport(execution: Execution, analyze: boolean): Promis
   if (statement.kind !== "query" && (statement.kind !== "ingestion" || analyze))
     throw invalidInput(analyze ? "Only a SELECT can be profiled" : "Only a SELECT, INSERT or REPLACE has a plan");
   const { scope, session } = await execution.resolve();
-  const bound = statement.kind === "query" ? bindQuery(statement, scope) : bindIngestion(statement, scope);
+  const bound = statement.kind === "query" ? bindOutermost(statement, scope) : bindIngestion(statement, scope);
   const { optimized, lowered, stages } = await (analyze ? execution.prepare(bound.plan) : execution.plan(bound.plan));
   const sql = printQuery(
     lowered,
