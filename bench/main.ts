@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
+import { functions } from "./functions.ts";
 import { mysqlRows } from "./mysql-rows.ts";
 import { pipelineChange, pipelines } from "./pipelines.ts";
 import { planning } from "./planning.ts";
@@ -52,6 +53,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   planning: () => planning(retail, options),
   loading: () => loading([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),
+  functions: () => functions(Number(values.scale), options),
   "mysql-rows": () => mysqlRows(options),
   search: () => searchIndexes(options),
   starting: () => starting(options),

@@ -61,7 +61,7 @@ export class SparkPrinter extends PlanPrinter {
     if (template === undefined) throw refusal(`The function ${fn.name.toUpperCase()}`);
     const lambda = (): string => {
       const names = (fn as Lambda).parameters.map(() => `each${this.bindings++}`);
-      return `(${names.join(", ")}) -> ${this.body(fn as Lambda, names)}`;
+      return `${names.length > 1 ? `(${names.join(", ")})` : names[0]} -> ${this.body(fn as Lambda, names)}`;
     };
     const repeated = repeatedArguments(template, args, LONGEST_REPEATED).filter(
       (place) => call.args[place]?.kind !== "literal",

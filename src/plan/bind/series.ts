@@ -16,6 +16,7 @@ const RUN_FROM = primitive(
   "run_from",
   arrayOf(BIGINT),
   "generate_series($0, if($2 > 0, least($0 + $3, $1), greatest($0 + $3, $1)), $2)",
+  { spark: "sequence($0, if($2 > 0, least($0 + $3, $1), greatest($0 + $3, $1)), $2)" },
 );
 
 export function seriesRelation(array: Expr, name: string): Relation | undefined {

@@ -29,7 +29,8 @@ const AT_LATEST = aggregator("arg_max_null", typeOfFirst, {
   picksBy: MAX,
 });
 const QUANTILE = aggregator("quantile_disc", DOUBLE, {
-  spark: ({ distinct }, apply) => (distinct ? undefined : apply("percentile_disc($1) WITHIN GROUP (ORDER BY ?)")),
+  spark: (call, apply) =>
+    call.distinct || "over" in call ? undefined : apply("percentile_disc($1) WITHIN GROUP (ORDER BY ?)"),
 });
 
 const FLATTEN = primitive("flatten", elementType, "CASE WHEN list_count($0) > 0 THEN flatten($0) END", {

@@ -2,6 +2,7 @@
 import { invalidInput } from "../../base/errors.ts";
 import {
   argsOf,
+  type Call,
   call,
   callWith,
   type Expr,
@@ -28,31 +29,51 @@ import {
   typeOfFirst,
 } from "./entry.ts";
 import { IN, isNull, or } from "./logic.ts";
-import { regexOf } from "./regex.ts";
+import { javaPattern, mayBeEmpty, regexOf } from "./patterns.ts";
+import { withJavaPattern } from "./regex.ts";
+import { sparkText } from "./spark.ts";
 
 const hasNull = (array: string): string => `list_count(${array}) < len(${array})`;
 
-const TO_MULTI = primitive("array_to_mv", MULTI, "CASE WHEN len($0) > 0 THEN $0 END");
+/** Spark's own tests give NULL where an array holds one. */
+const sparkHas = (array: string, value: string): string => `exists(${array}, held -> held <=> ${value})`;
+const sparkOrdinal = "nullif(array_position(transform($0, held -> held <=> get($1, 0)), true), 0)";
+
+const TO_MULTI = primitive("array_to_mv", MULTI, "CASE WHEN len($0) > 0 THEN $0 END", {
+  spark: "CASE WHEN size($0) > 0 THEN $0 END",
+});
 const CONTAINS_ALL = primitive(
   "array_contains",
   BOOLEAN,
   `if(list_has_all($0, $1), NOT ${hasNull("$1")} OR ${hasNull("$0")}, list_has_all($0, $1))`,
-  { cost: 30 },
+  { spark: `CASE WHEN $0 IS NOT NULL THEN forall($1, wanted -> ${sparkHas("$0", "wanted")}) END`, cost: 30 },
 );
 const OVERLAPS = primitive(
   "array_overlap",
   BOOLEAN,
   `if(${hasNull("$0")} AND ${hasNull("$1")}, true, list_has_any($0, $1))`,
-  { cost: 30 },
+  { spark: `CASE WHEN $0 IS NOT NULL THEN exists($1, wanted -> ${sparkHas("$0", "wanted")}) END`, cost: 30 },
 );
-const CONCAT_ARRAYS = primitive("array_concat", typeOfFirst, "($0 || $1)", { cost: 30 });
-const ORDINAL_OF = primitive("ordinal_of", BIGINT, "list_position($0, ($1)[1])::BIGINT", { cost: 20, seesNulls: true });
-const OFFSET_OF = primitive("offset_of", BIGINT, `(${ORDINAL_OF.duckdb} - 1)`, { cost: 20, seesNulls: true });
+const CONCAT_ARRAYS = primitive("array_concat", typeOfFirst, "($0 || $1)", { spark: "concat($0, $1)", cost: 30 });
+const ORDINAL_OF = primitive("ordinal_of", BIGINT, "list_position($0, ($1)[1])::BIGINT", {
+  spark: sparkOrdinal,
+  cost: 20,
+  seesNulls: true,
+});
+const OFFSET_OF = primitive("offset_of", BIGINT, `(${ORDINAL_OF.duckdb} - 1)`, {
+  spark: `(${sparkOrdinal} - 1)`,
+  cost: 20,
+  seesNulls: true,
+});
 const HAS_VALUE = primitive(
   "scalar_in_array",
   BOOLEAN,
   `if($1 IS NULL, nullif(${hasNull("$0")}, false), list_contains($0, $1))`,
-  { cost: 20, seesNulls: true },
+  {
+    spark: `if($1 IS NULL, nullif(${sparkHas("$0", "NULL")}, false), ${sparkHas("$0", "$1")})`,
+    cost: 20,
+    seesNulls: true,
+  },
 );
 const SLICE = primitive(
   "array_slice",
@@ -61,21 +82,36 @@ const SLICE = primitive(
     const end = args.length > 2 ? "$2" : "len($0)";
     return `CASE WHEN $1 BETWEEN 0 AND len($0) AND $1 <= ${end} THEN ($0)[$1 + 1 : least(${end}, len($0))] END`;
   },
-  { cost: 20 },
+  {
+    spark: ({ args }) => {
+      const end = args.length > 2 ? "$2" : "size($0)";
+      return `CASE WHEN $1 BETWEEN 0 AND size($0) AND $1 <= ${end} THEN slice($0, int($1 + 1), int(least(${end}, size($0)) - $1)) END`;
+    },
+    cost: 20,
+  },
 );
 const JOIN = primitive(
   "array_to_string",
   VARCHAR,
   oneLine(`CASE WHEN len($0) = 0 THEN '' WHEN len($0) > 1 OR ($0)[1] IS NOT NULL
     THEN list_aggregate(list_transform($0, lambda item: COALESCE(item, 'null')), 'string_agg', $1) END`),
-  { cost: 100 },
+  { spark: "CASE WHEN size($0) <> 1 OR get($0, 0) IS NOT NULL THEN array_join($0, $1, 'null') END", cost: 100 },
 );
 /** Text, separator, and the separators at its end: Java drops empty parts there. */
 const SPLIT = primitive(
   "string_to_array",
   arrayOf(VARCHAR),
   "if($0 <> '' AND regexp_full_match($0, $2), [], regexp_split_to_array(regexp_replace($0, $2, ''), $1))",
-  { cost: 150 },
+  {
+    spark: withJavaPattern((pattern, { args }) => {
+      const [separator = "", atEnd] = [textOf(args[1]), javaPattern(args[2])];
+      if (separator === "") return "if($0 = '', array(''), split($0, ''))";
+      if (mayBeEmpty(separator, 0)) return undefined;
+      const parts = `split(regexp_replace($0, ${sparkText(`${atEnd}`)}, ''), ${sparkText(pattern)})`;
+      return `if($0 RLIKE ${sparkText(`^${atEnd}`)}, CAST(array() AS $T), ${parts})`;
+    }),
+    cost: 150,
+  },
 );
 const QUANTILE = primitive("array_quantile", DOUBLE, "list_aggregate($0, 'quantile_cont', $1)", { cost: 100 });
 
@@ -152,11 +188,16 @@ function filtering(
   name: string,
   param: Parameter,
   keeps: string,
+  sparkKeeps: (pattern?: string) => string | undefined,
   doc: string,
   prepare = (test: Expr): Expr => test,
 ): FunctionEntry {
   const duckdb = `invoke(lambda cell, test: CASE WHEN test IS NOT NULL THEN NULLIF(list_filter(cell, lambda item: ${keeps}), []) END, $0, $1)`;
-  const fn = primitive(`filter_${name.toLowerCase()}`, MULTI, duckdb, { cost: 50 });
+  const spark = ({ args }: Call): string | undefined => {
+    const test = sparkKeeps(javaPattern(args[1]));
+    return test && `CASE WHEN $1 IS NOT NULL THEN nullif(filter($0, item -> ${test}), array()) END`;
+  };
+  const fn = primitive(`filter_${name.toLowerCase()}`, MULTI, duckdb, { spark, cost: 50 });
   return {
     names: `MV_FILTER_${name}`,
     params: ["value: multi", param],
@@ -195,6 +236,7 @@ export const arrayFunctions: readonly FunctionEntry[] = [
     params: ["array: array"],
     returns: BIGINT,
     duckdb: "len($0)",
+    spark: "bigint(size($0))",
     doc: "The number of elements.",
   }),
   scalar({
@@ -202,6 +244,7 @@ export const arrayFunctions: readonly FunctionEntry[] = [
     params: ["array: array", "offset: integer"],
     returns: elementType,
     duckdb: "CASE WHEN $1 BETWEEN 0 AND 2147483647 THEN ($0)[$1 + 1] END",
+    spark: "get($0, try_cast($1 AS INT))",
     doc: "The element at `offset`, from 0. NULL if there is none.",
   }),
   scalar({
@@ -209,6 +252,7 @@ export const arrayFunctions: readonly FunctionEntry[] = [
     params: ["array: array", "ordinal: integer"],
     returns: elementType,
     duckdb: "CASE WHEN $1 > 0 THEN ($0)[$1] END",
+    spark: "get($0, try_cast(try_subtract($1, 1) AS INT))",
     doc: "The element at `ordinal`, from 1. NULL if there is none.",
   }),
   searching("OFFSET", OFFSET_OF, 0),
@@ -278,6 +322,7 @@ export const arrayFunctions: readonly FunctionEntry[] = [
     "ONLY",
     "list: array",
     "list_position(test, item) IS NOT NULL",
+    () => sparkHas("$1", "item"),
     "Keeps the values that are in the list.",
     asTexts,
   ),
@@ -285,14 +330,22 @@ export const arrayFunctions: readonly FunctionEntry[] = [
     "NONE",
     "list: array",
     "list_position(test, item) IS NULL",
+    () => `NOT ${sparkHas("$1", "item")}`,
     "Keeps the values that are not in the list.",
     asTexts,
   ),
-  filtering("PREFIX", "prefix: text", "prefix(item, test)", "Keeps the values that start with `prefix`."),
+  filtering(
+    "PREFIX",
+    "prefix: text",
+    "prefix(item, test)",
+    () => "startswith(item, $1)",
+    "Keeps the values that start with `prefix`.",
+  ),
   filtering(
     "REGEX",
     "pattern: const text",
     "regexp_full_match(item, $1)",
+    (pattern) => pattern && `item RLIKE ${sparkText(`^${pattern}\\z`)}`,
     "Keeps the values that the pattern matches whole.",
     (test) => regexOf(test).pattern,
   ),

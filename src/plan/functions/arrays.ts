@@ -10,11 +10,13 @@ import { primitive } from "./entry.ts";
 export const EACH_VALUE: Column = newColumn("value", VARCHAR);
 
 const valuesOrNull = "COALESCE($0, [NULL])";
+const sparkValuesOrNull = "COALESCE($0, array(string(NULL)))";
 const MAP_VALUES = primitive(
   "map_values",
   MULTI,
   `NULLIF(list_transform(${valuesOrNull}, lambda element: $1), [NULL])`,
   {
+    spark: `nullif(transform(${sparkValuesOrNull}, element -> $1), array(string(NULL)))`,
     seesNulls: true,
     binds: EACH_VALUE,
     cost: 50,
@@ -24,10 +26,13 @@ const ANY_VALUE_MATCHES = primitive(
   "any_value_matches",
   BOOLEAN,
   `list_reduce(list_transform(${valuesOrNull}, lambda element: $1), lambda a, b: a OR b)`,
-  { seesNulls: true, binds: EACH_VALUE, cost: 50 },
+  { spark: `exists(${sparkValuesOrNull}, element -> $1)`, seesNulls: true, binds: EACH_VALUE, cost: 50 },
 );
 /** The values of a multi-value cell as a group's keys: a cell without any is one NULL key. */
-export const VALUES_AS_KEYS: Primitive = primitive("values", arrayOf(VARCHAR), valuesOrNull, { seesNulls: true });
+export const VALUES_AS_KEYS: Primitive = primitive("values", arrayOf(VARCHAR), valuesOrNull, {
+  spark: sparkValuesOrNull,
+  seesNulls: true,
+});
 
 /** Applies an expression of `EACH_VALUE` to a multi-value cell. A condition holds if it does for any value. */
 export function overValues(cell: Expr, body: Expr): Expr {
@@ -39,10 +44,16 @@ export function elementType(array: Expr): SqlType {
   return array.type.kind === "array" ? array.type.element : VARCHAR;
 }
 
-export const ARRAY: Primitive = primitive("array", NULL, "CAST([$*] AS $T)", { seesNulls: true });
-export const TO_ARRAY: Primitive = primitive("mv_to_array", arrayOf(VARCHAR), "$0");
+export const ARRAY: Primitive = primitive("array", NULL, "CAST([$*] AS $T)", {
+  spark: "CAST(array($*) AS $T)",
+  seesNulls: true,
+});
+export const TO_ARRAY: Primitive = primitive("mv_to_array", arrayOf(VARCHAR), "$0", { spark: "$0" });
 /** `=` between two multi-value cells. */
-export const SHARE_A_VALUE: Primitive = primitive("share_a_value", BOOLEAN, "list_has_any($0, $1)", { cost: 30 });
+export const SHARE_A_VALUE: Primitive = primitive("share_a_value", BOOLEAN, "list_has_any($0, $1)", {
+  spark: "arrays_overlap(array_compact($0), array_compact($1))",
+  cost: 30,
+});
 
 export function arrayOfValues(items: readonly Expr[], zone: Zone): Expr {
   const unified = unify(items, zone);

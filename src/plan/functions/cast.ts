@@ -118,7 +118,7 @@ const mantissa = String.raw`regexp_replace(${digits}, '^(-?)0*(\d)(\d+?)0*(e.*)?
 const scientific = `CASE WHEN contains(${shortest}, 'e') THEN ${shortest} ELSE printf('%.16e', ${shortest}::DOUBLE) END`;
 // Before version 19, Java writes some large numbers with more digits than they need.
 const sparkFloatingToText = (made: Call): string =>
-  oneLine(String.raw`CASE WHEN abs($0) < 1e7 OR abs($0) >= double('inf') THEN string($0)
+  oneLine(String.raw`CASE WHEN $0 IS NULL OR abs($0) < 1e7 OR abs($0) >= double('inf') THEN string($0)
     ELSE regexp_replace(get(filter(transform(sequence(1, 17), n -> format_string('%.' || n || 'E', $0)),
     shown -> CAST(shown AS ${typeOfArgument(made).kind}) = $0), 0), '\\+0?', '') END`);
 const FLOATING_TO_TEXT = primitive(

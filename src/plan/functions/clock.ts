@@ -1,4 +1,5 @@
 // The primitives of time. A TIMESTAMP is an instant; calendar work happens on its local wall-clock reading.
+
 import { invalidInput, present } from "../../base/errors.ts";
 import { type Call, call, type Expr, integer, literal, type Primitive, text } from "../expr.ts";
 import {
@@ -18,6 +19,8 @@ import {
 import { BIGINT, BOOLEAN, TIMESTAMP, VARCHAR } from "../types.ts";
 import { oneLine, primitive } from "./entry.ts";
 import { when } from "./logic.ts";
+import { sparkText } from "./spark.ts";
+import { sparkStrftime } from "./spark-time.ts";
 
 export const TO_MILLIS: Primitive = primitive("to_millis", BIGINT, "epoch_ms(date_trunc('millisecond', $0))", {
   spark: "unix_millis($0)",
@@ -30,7 +33,10 @@ export const FROM_MILLIS: Primitive = primitive("from_millis", TIMESTAMP, "epoch
   fold: (millis: bigint) => (Math.abs(Number(millis)) < 8e15 ? millis * 1000n : undefined),
   monotonic: (millis) => millis * 1000,
 });
-export const STRFTIME: Primitive = primitive("strftime", VARCHAR, "strftime($0, $1)", { cost: 25 });
+export const STRFTIME: Primitive = primitive("strftime", VARCHAR, "strftime($0, $1)", {
+  spark: sparkStrftime,
+  cost: 25,
+});
 
 /** Moves a time by a count of fixed steps: time, count, microseconds in a step. */
 export const ADD_MICROS: Primitive = primitive("add_micros", TIMESTAMP, "make_timestamp(epoch_us($0) + $1 * $2)", {
@@ -207,15 +213,30 @@ const completed = String.raw`CASE WHEN strlen(trim($0)) = 4 THEN trim($0) || '-0
   WHEN strlen(trim($0)) <= 7 THEN trim($0) || '-01'
   ELSE regexp_replace(regexp_replace(regexp_replace(trim($0), ' ([Z+-])', '\1'),
     '([T ]\d\d?)([Z+-]|$)', '\1:00\2'), '([T ]\d\d?:\d\d?)([Z+-]|$)', '\1:00\2') END`;
+// Spark's cast needs the seconds before an offset, and takes no hour 24.
+const sparkCompleted = [
+  [" (?=[Z+-])", ""],
+  [String.raw`([T ]\d\d?)(?=[Z+-]|$)`, "$1:00"],
+  [String.raw`([T ]\d\d?:\d\d?)(?=[Z+-]|$)`, "$1:00"],
+  [String.raw`([T ])24(?=:0+:0+(\.0+)?([Z+-]|$))`, "$1\\00"],
+].reduce((value, [from = "", to = ""]) => `regexp_replace(${value}, ${sparkText(from)}, ${sparkText(to)})`, "trim($0)");
+const sparkParseIso = oneLine(`timestamp_millis(unix_millis(CASE
+  WHEN $0 RLIKE ${sparkText(String.raw`^\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?Z?)?\z`)} THEN try_cast($0 AS TIMESTAMP)
+  WHEN trim($0) RLIKE ${sparkText(`^${ISO_INSTANT}\\z`)}
+  THEN timestampadd(DAY, int(trim($0) RLIKE '[T ]24'), try_cast(${sparkCompleted} AS TIMESTAMP)) END))`);
 const PARSE_ISO = primitive(
   "parse_iso",
   TIMESTAMP,
   oneLine(`date_trunc('millisecond', CASE WHEN ${usualShapes.map((shape) => `$0 LIKE '${shape}'`).join(" OR ")}
     THEN TRY_CAST($0 AS TIMESTAMP) WHEN regexp_full_match(trim($0), '${ISO_INSTANT}')
     THEN make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ))) END)`),
-  { cost: 30 },
+  { spark: sparkParseIso, cost: 30 },
 );
-const NAMES_ZONE = primitive("names_zone", BOOLEAN, `regexp_matches($0, '\\d[T ].*${ISO_OFFSET} *$')`, { cost: 40 });
+const withOffset = `\\d[T ].*${ISO_OFFSET} *$`;
+const NAMES_ZONE = primitive("names_zone", BOOLEAN, `regexp_matches($0, '${withOffset}')`, {
+  spark: `($0 RLIKE ${sparkText(withOffset)})`,
+  cost: 40,
+});
 
 /** Reads ISO 8601 text. `zone` applies where the text names none. */
 export function parseIso(value: Expr, zone: Zone): Expr {

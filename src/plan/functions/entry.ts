@@ -86,6 +86,11 @@ export function scalar(entry: Signature & Omit<Primitive, "name">): FunctionEntr
   return { names, params, doc, bind: (_, ...args) => callWith(fn, args) };
 }
 
+/** The fields of a `scalar` that both engines write in the same way. */
+export function onBoth(form: Primitive["duckdb"]): Pick<Primitive, "duckdb" | "spark"> {
+  return { duckdb: form, spark: form };
+}
+
 export const typeOfFirst = (first: Expr): SqlType => first.type;
 
 /** The value of an optional `const text` argument. NULL counts as left out. */

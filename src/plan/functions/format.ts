@@ -4,17 +4,28 @@ import { call, callWith, type Expr, integer, nullOf, text } from "../expr.ts";
 import type { Zone } from "../time.ts";
 import { BIGINT, DOUBLE, VARCHAR } from "../types.ts";
 import { cast } from "./cast.ts";
-import { type FunctionEntry, numberOf, primitive, textOf } from "./entry.ts";
+import { type FunctionEntry, numberOf, portable, primitive, textOf } from "./entry.ts";
 import { coalesce } from "./logic.ts";
 import { CONCAT } from "./operators.ts";
 import { round } from "./rounding.ts";
 
-const PRINTF = primitive("printf", VARCHAR, "printf($0, $1)", { cost: 50 });
-const PRINTF_UNSIGNED = primitive("printf", VARCHAR, "printf($0, CAST(CAST($1 AS BIT) AS UBIGINT))", { cost: 70 });
-const CUT = primitive("cut", VARCHAR, "left($0, $1)", { cost: 10 });
-const PAD = primitive("pad", VARCHAR, "(repeat(' ', $1 - length($0)) || $0 || repeat(' ', $2 - length($0)))", {
-  cost: 20,
+const sparkPrintf = "CASE WHEN $1 IS NOT NULL THEN printf($0, $1) END";
+// Past 15 digits, Java and the embedded engine write a double differently.
+const PRINTF_DOUBLE = primitive("printf", VARCHAR, "printf($0, $1)", { cost: 50 });
+const PRINTF = primitive("printf", VARCHAR, "printf($0, $1)", { spark: sparkPrintf, cost: 50 });
+const PRINTF_UNSIGNED = primitive("printf", VARCHAR, "printf($0, CAST(CAST($1 AS BIT) AS UBIGINT))", {
+  spark: sparkPrintf,
+  cost: 70,
 });
+const CUT = portable("cut", VARCHAR, "left($0, $1::INTEGER)", { cost: 10 });
+const PAD = portable(
+  "pad",
+  VARCHAR,
+  "(repeat(' ', $1::INTEGER - length($0)) || $0 || repeat(' ', $2::INTEGER - length($0)))",
+  {
+    cost: 20,
+  },
+);
 
 const pieces = /[^%]+|%(?:(\d+)\$)?([-+ 0,]*)(\d{0,4})(?:\.(\d{1,2}))?(.?)/gs;
 
@@ -42,13 +53,13 @@ function formatted(value: Expr, { flags, width, precision, conversion }: Specifi
       return call(PRINTF_UNSIGNED, text(`%${zeros}${conversion}`), cast(value, BIGINT, zone));
     case "f":
       return call(
-        PRINTF,
+        PRINTF_DOUBLE,
         text(`%${only("+", " ", ",")}${zeros}.${digits}f`),
         round(cast(value, DOUBLE, zone), integer(digits)),
       );
     case "e":
     case "E":
-      return call(PRINTF, text(`%${only("+", " ")}${zeros}.${digits}${conversion}`), cast(value, DOUBLE, zone));
+      return call(PRINTF_DOUBLE, text(`%${only("+", " ")}${zeros}.${digits}${conversion}`), cast(value, DOUBLE, zone));
     default:
       throw invalidInput(`STRING_FORMAT takes %s, %d, %x, %X, %o, %f, %e, %E, %n and %%, not '%${conversion}'`);
   }
@@ -74,9 +85,11 @@ function stringFormat(pattern: string, values: readonly Expr[], zone: Zone): Exp
 
 function humanReadable(name: string, base: number, units: readonly string[], example: string): FunctionEntry {
   const power = `(${[1, 2, 3, 4, 5, 6].map((step) => `(abs($0::DOUBLE) >= ${base ** step})::INTEGER`).join(" + ")})`;
-  const SCALED = primitive("in_unit", DOUBLE, `($0 / pow(${base}, ${power}))`, { cost: 10 });
-  const unit = `[${units.map((each) => `'${each}'`)}][${power} + 1]`;
+  const SCALED = portable("in_unit", DOUBLE, `($0 / pow(${base}, ${power}))`, { cost: 10 });
+  const quoted = units.map((each) => `'${each}'`);
+  const unit = `[${quoted}][${power} + 1]`;
   const SHOWN = primitive("with_unit", VARCHAR, `rtrim(if(${power} = 0, $0::VARCHAR, $1) || ' ' || ${unit})`, {
+    spark: `rtrim(if(${power} = 0, string($0), $1) || ' ' || get(array(${quoted}), ${power}))`,
     cost: 30,
     seesNulls: true,
   });

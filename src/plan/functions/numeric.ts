@@ -5,30 +5,45 @@ import { divide } from "./arithmetic.ts";
 import { cast, convert } from "./cast.ts";
 import { floorTime } from "./clock.ts";
 import { alignNumbers, toNumber } from "./coerce.ts";
-import { type FunctionEntry, primitive, scalar, textOf, typeOfFirst } from "./entry.ts";
+import { type FunctionEntry, onBoth, portable, primitive, scalar, textOf, typeOfFirst } from "./entry.ts";
 import { equal, when } from "./logic.ts";
 import { round, truncate, withCarry } from "./rounding.ts";
 import { ceilTime } from "./time.ts";
 
-const ABS = primitive("abs", typeOfFirst, "abs($0)", { fails: "on overflow" });
+const ABS = portable("abs", typeOfFirst, "abs($0)", { fails: "on overflow" });
 
-function onDoubles(name: string, doc: string): FunctionEntry {
+function onDoubles(name: string, doc: string, spark = `${name}($0)`): FunctionEntry {
   return scalar({
     names: name.toUpperCase(),
     params: ["x: double"],
     returns: DOUBLE,
     duckdb: `${name}($0)`,
+    spark,
     cost: 5,
     doc,
   });
 }
 
-function bitwise(name: string, duckdb: string, doc: string): FunctionEntry {
-  return scalar({ names: `BITWISE_${name}`, params: ["a: integer", "b: integer"], returns: BIGINT, duckdb, doc });
+/** Spark gives NULL where there is no logarithm. */
+const sparkLogarithm = (name: string): string =>
+  `CASE WHEN $0 = 0 THEN double('-inf') WHEN $0 < 0 THEN double('NaN') ELSE ${name}($0) END`;
+
+function bitwise(name: string, duckdb: string, doc: string, spark = duckdb): FunctionEntry {
+  return scalar({
+    names: `BITWISE_${name}`,
+    params: ["a: integer", "b: integer"],
+    returns: BIGINT,
+    duckdb,
+    spark,
+    doc,
+  });
 }
 
 function rounding(names: "FLOOR" | "CEIL", roundTime: typeof floorTime): FunctionEntry {
   const fn = primitive(names.toLowerCase(), withCarry, `CAST(${names}($0) AS $T)`, {
+    // Spark rounds a double to a BIGINT.
+    spark: ({ type }) =>
+      type.kind === "double" ? `if(abs($0) < 1e18, signum($0) * abs(${names}($0)), $0)` : `CAST(${names}($0) AS $T)`,
     fails: "on overflow",
     monotonic: names === "FLOOR" ? Math.floor : Math.ceil,
     grain: () => 1,
@@ -90,6 +105,8 @@ export const numericFunctions: readonly FunctionEntry[] = [
     params: ["x: double", "y: double"],
     returns: DOUBLE,
     duckdb: "pow($0, $1)",
+    // Java gives NaN for 1 to an infinite or NaN power.
+    spark: "if($1 IS NOT NULL AND ($0 = 1 OR $0 = -1 AND abs($1) = double('inf')), 1D, pow($0, $1))",
     cost: 10,
     doc: "`x` to the power `y`.",
   }),
@@ -98,12 +115,14 @@ export const numericFunctions: readonly FunctionEntry[] = [
     params: ["y: double", "x: double"],
     returns: DOUBLE,
     duckdb: "atan2($0, $1)",
+    // Spark drops the sign of a zero, which its reciprocal keeps.
+    spark: "if($0 = 0, signum(pow($0, -1)) * if(isnan($1), $1, atan2(0, if($1 = 0, pow($1, -1), $1))), atan2($0, $1))",
     cost: 10,
     doc: "The angle of the point (`x`, `y`).",
   }),
   onDoubles("exp", "e to the power `x`."),
-  onDoubles("ln", "Natural logarithm."),
-  onDoubles("log10", "Logarithm to base 10."),
+  onDoubles("ln", "Natural logarithm.", sparkLogarithm("ln")),
+  onDoubles("log10", "Logarithm to base 10.", sparkLogarithm("log10")),
   onDoubles("sqrt", "Square root."),
   onDoubles("sin", "Sine."),
   onDoubles("cos", "Cosine."),
@@ -116,14 +135,24 @@ export const numericFunctions: readonly FunctionEntry[] = [
   onDoubles("radians", "Degrees to radians."),
   bitwise("AND", "($0 & $1)", "Bits set in both."),
   bitwise("OR", "($0 | $1)", "Bits set in either."),
-  bitwise("XOR", "xor($0, $1)", "Bits set in exactly one."),
-  bitwise("SHIFT_LEFT", "CAST(CAST($0 AS BIT) << CAST($1 & 63 AS INTEGER) AS BIGINT)", "Shifts `a` left by `b` bits."),
-  bitwise("SHIFT_RIGHT", "($0 >> ($1 & 63))", "Shifts `a` right by `b` bits, keeping its sign."),
+  bitwise("XOR", "xor($0, $1)", "Bits set in exactly one.", "($0 ^ $1)"),
+  bitwise(
+    "SHIFT_LEFT",
+    "CAST(CAST($0 AS BIT) << CAST($1 & 63 AS INTEGER) AS BIGINT)",
+    "Shifts `a` left by `b` bits.",
+    "shiftleft($0, int($1 & 63))",
+  ),
+  bitwise(
+    "SHIFT_RIGHT",
+    "($0 >> ($1 & 63))",
+    "Shifts `a` right by `b` bits, keeping its sign.",
+    "shiftright($0, int($1 & 63))",
+  ),
   scalar({
     names: "BITWISE_COMPLEMENT",
     params: ["a: integer"],
     returns: BIGINT,
-    duckdb: "(~ $0)",
+    ...onBoth("(~ $0)"),
     doc: "Flips every bit.",
   }),
   scalar({

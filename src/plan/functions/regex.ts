@@ -1,47 +1,10 @@
-// Java's regular expressions in the notation of RE2, which the engine uses. It matches in linear time, and so lacks some forms.
-import { invalidInput, unsupported } from "../../base/errors.ts";
-import { call, type Expr, integer, nullOf, type Primitive, text } from "../expr.ts";
+// The functions of regular expressions.
+import { invalidInput } from "../../base/errors.ts";
+import { type Call, call, type Expr, integer, nullOf, type Primitive, text } from "../expr.ts";
 import { BOOLEAN, VARCHAR } from "../types.ts";
 import { type FunctionEntry, numberOf, primitive, textOf } from "./entry.ts";
-
-const tokens = /\\Q.*?(?:\\E|$)|\\u[\da-fA-F]{4}|\\[pP]\{\w+\}|\\.?|\((?:\?(?:<?[=!]|>|P?<)?)?|[*+?}]\+|\[\^?\]?|./gs;
-
-const lacking: readonly (readonly [RegExp, string])[] = [
-  [/^\(\?<?[=!]$/, "look-ahead or look-behind"],
-  [/^\\[1-9k]$/, "a back-reference"],
-  [/^(\(\?>|[*+?}]\+)$/, "an atomic group or a possessive quantifier"],
-];
-
-const posixClass = /^\\p\{(Alpha|Alnum|ASCII|Blank|Cntrl|Digit|Graph|Lower|Print|Punct|Space|Upper|XDigit)\}$/;
-
-function translated(token: string, inClass: boolean): string {
-  const name = posixClass.exec(token)?.[1]?.toLowerCase();
-  if (name) return inClass ? `[:${name}:]` : `[[:${name}:]]`;
-  return /^\\u./.test(token) ? `\\x{${token.slice(2)}}` : token;
-}
-
-/** A `const text` argument as the engine's pattern, and how many groups it has. */
-export function regexOf(constant: Expr): { pattern: Expr; groups: number } {
-  const java = textOf(constant);
-  if (java === undefined) return { pattern: constant, groups: Number.POSITIVE_INFINITY };
-  let [pattern, groups, open, inClass] = ["", 0, 0, false];
-  for (const [token] of java.matchAll(tokens)) {
-    if (token === "\\") throw invalidInput(`The regular expression '${java}' ends in a backslash`);
-    pattern += translated(token, inClass);
-    if (inClass) {
-      inClass = token !== "]";
-      continue;
-    }
-    const form = lacking.find(([shape]) => shape.test(token))?.[1];
-    if (form) throw unsupported(`The regular expression '${java}' uses ${form}, which is not supported`);
-    inClass = token.startsWith("[");
-    if (token === "(" || /^\(\?P?<$/.test(token)) groups += 1;
-    if (token.startsWith("(")) open += 1;
-    if (token === ")" && --open < 0) break;
-  }
-  if (open !== 0 || inClass) throw invalidInput(`The brackets of the regular expression '${java}' do not pair up`);
-  return { pattern: text(pattern), groups };
-}
+import { javaPattern, mayBeEmpty, regexOf } from "./patterns.ts";
+import { sparkText } from "./spark.ts";
 
 function checkGroup(group: number, groups: number): void {
   if (group < 0 || group > groups) throw invalidInput(`The regular expression has no group ${group}`);
@@ -63,10 +26,54 @@ function replacementOf(java: string, groups: number): string {
   });
 }
 
-const MATCHES = primitive("regexp_like", BOOLEAN, "regexp_matches($*)", { cost: 50 });
-// `regexp_extract` would give '' both for no match and for a group that took no part in one.
-const EXTRACT = primitive("regexp_extract", VARCHAR, "regexp_extract_all($0, $1, $2::INTEGER)[1]", { cost: 100 });
-const REPLACE = primitive("regexp_replace", VARCHAR, "regexp_replace($0, $1, $2, 'g')", { cost: 100 });
+/** A Spark form for a call whose second argument is a pattern. */
+export function withJavaPattern(form: (pattern: string, made: Call) => string | undefined): Primitive["spark"] {
+  return (made) => {
+    const pattern = javaPattern(made.args[1]);
+    return pattern && form(pattern, made);
+  };
+}
+
+export const MATCHES: Primitive = primitive("regexp_like", BOOLEAN, "regexp_matches($*)", {
+  spark: withJavaPattern((pattern) => `($0 RLIKE ${sparkText(pattern)})`),
+  cost: 50,
+});
+
+const isNeverEmpty = ({ args }: Call): boolean => !mayBeEmpty(textOf(args[1]) ?? "", numberOf(args[2]) ?? 0);
+
+// `regexp_extract` gives '' also for no match, and for a group that took no part in one.
+const EXTRACT = primitive(
+  "regexp_extract",
+  VARCHAR,
+  (made) =>
+    isNeverEmpty(made)
+      ? "invoke(lambda part: nullif(part, ''), regexp_extract($0, $1, $2::INTEGER))"
+      : "regexp_extract_all($0, $1, $2::INTEGER)[1]",
+  {
+    spark: withJavaPattern((pattern, made) => {
+      const group = numberOf(made.args[2]);
+      const part = `nullif(regexp_extract($0, ${sparkText(pattern)}, ${group}), '')`;
+      // A back-reference to a group that took no part fails.
+      const tookPart = group === 0 ? pattern : `\\A(?>(?s:.*?)${pattern})\\${group}`;
+      return isNeverEmpty(made) ? part : `COALESCE(${part}, if($0 RLIKE ${sparkText(tookPart)}, '', NULL))`;
+    }),
+    cost: 100,
+  },
+);
+
+export const REPLACE: Primitive = primitive("regexp_replace", VARCHAR, "regexp_replace($0, $1, $2, 'g')", {
+  spark: withJavaPattern((pattern, { args }) => {
+    const replacement = textOf(args[2]);
+    if (replacement === undefined || !/^([^\\]|\\[\d\\])*$/.test(replacement)) return undefined;
+    // A digit after a group's number is escaped, or Java would take it for more of that number.
+    const java = replacement.replace(/\\(\d)|\\\\|[$\d]/g, (piece, group?: string) =>
+      group ? `$${group}` : `\\${piece.at(-1)}`,
+    );
+    // RE2 takes no empty match where the last match ended.
+    return `regexp_replace($0, ${sparkText(`${pattern}(?:(?!\\G)|\\A)`)}, ${sparkText(java)})`;
+  }),
+  cost: 100,
+});
 
 export const regexFunctions: readonly FunctionEntry[] = [
   {

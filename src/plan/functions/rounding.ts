@@ -2,17 +2,22 @@
 import { type Call, call, type Expr, integer, isLiteral, type Primitive } from "../expr.ts";
 import { DOUBLE, decimal, isFloating, type SqlType } from "../types.ts";
 import { convert } from "./cast.ts";
-import { numberOf, primitive, typeOfFirst } from "./entry.ts";
+import { numberOf, portable, primitive, typeOfFirst } from "./entry.ts";
 
 /** Rounding 9.99 up needs one more digit. */
 export function withCarry({ type }: Expr): SqlType {
   return type.kind === "decimal" ? decimal(type.precision + 1, type.scale) : type;
 }
 
-const ROUND_EXACT = primitive("round", withCarry, "CAST(round(CAST($0 AS $T), $1::INTEGER) AS $T)", {
+const ROUND_EXACT = portable("round", withCarry, "CAST(round(CAST($0 AS $T), $1::INTEGER) AS $T)", {
   fails: "on overflow",
 });
-const TRUNCATE_EXACT = primitive("truncate", typeOfFirst, "CAST(trunc($0, $1::INTEGER) AS $T)");
+const TRUNCATE_EXACT = primitive("truncate", typeOfFirst, "CAST(trunc($0, $1::INTEGER) AS $T)", {
+  spark: ({ args }) => {
+    const digits = numberOf(args[1]) ?? 0;
+    return digits > -38 ? `CAST($0 - $0 % 1e${-digits}BD AS $T)` : undefined;
+  },
+});
 
 type Scaling = (value: string) => string;
 
@@ -20,10 +25,10 @@ type Scaling = (value: string) => string;
  * `steps` counts units of the last digit kept. A count scaled back is the double nearest to that decimal, so comparing
  * with it decides as the decimal form would. Past 15 digits a double has nothing left to round.
  */
-function onDecimalForm(builtIn: string, steps: (scaled: string, back: Scaling) => string): (call: Call) => string {
+function onDecimalForm(whole: string, steps: (scaled: string, back: Scaling) => string): (call: Call) => string {
   return ({ args }) => {
     const digits = numberOf(args[1]) ?? 0;
-    if (digits === 0) return `${builtIn}($0) + 0`;
+    if (digits === 0) return `(${whole} + 0)`;
     const by =
       (operator: string): Scaling =>
       (value) =>
@@ -35,15 +40,16 @@ function onDecimalForm(builtIn: string, steps: (scaled: string, back: Scaling) =
 }
 
 const rounded = onDecimalForm(
-  "round",
-  (scaled, back) => `(floor(${scaled}) + (abs($0) >= ${back(`(floor(${scaled}) + 0.5)`)})::INTEGER)`,
+  "round($0)",
+  (scaled, back) => `(floor(${scaled}) + (abs($0) >= ${back(`(floor(${scaled}) + 5e-1)`)})::INTEGER)`,
 );
-const truncated = onDecimalForm(
-  "trunc",
-  (scaled, back) => `(round(${scaled}) - (abs($0) < ${back(`round(${scaled})`)})::INTEGER)`,
-);
-const ROUND_DOUBLE = primitive("round", DOUBLE, (made) => `if(isnan($0), 0, ${rounded(made)})`, { cost: 5 });
-const TRUNCATE_DOUBLE = primitive("truncate", DOUBLE, (made) => `(${truncated(made)})`, { cost: 5 });
+const truncated = (whole: string): ((call: Call) => string) =>
+  onDecimalForm(whole, (scaled, back) => `(round(${scaled}) - (abs($0) < ${back(`round(${scaled})`)})::INTEGER)`);
+const ROUND_DOUBLE = portable("round", DOUBLE, (made) => `if(isnan($0), 0, ${rounded(made)})`, { cost: 5 });
+const TRUNCATE_DOUBLE = primitive("truncate", DOUBLE, truncated("trunc($0)"), {
+  spark: truncated("if(abs($0) < 1e18, double(bigint($0)), $0)"),
+  cost: 5,
+});
 
 function rounder(onDoubles: Primitive, exactly: Primitive): (value: Expr, digits: Expr) => Expr {
   return (value, digits) => {

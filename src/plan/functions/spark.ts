@@ -33,3 +33,8 @@ export function sparkAggregate(call: AggregateCall | WindowCall): { template: st
 export function ordersAlike({ args }: { readonly args: readonly Expr[] }): boolean {
   return !args.some(({ type }) => isNested(type));
 }
+
+/** Text that a form works out, as a literal. It is escaped so far that no quote or placeholder can be read into it. */
+export function sparkText(value: string): string {
+  return `'${value.replace(/[^\w ()*+,./:<=>?[\]^|-]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)}'`;
+}

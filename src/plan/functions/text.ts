@@ -1,9 +1,11 @@
 import { invalidInput, present } from "../../base/errors.ts";
-import { type Call, call, type Expr, integer, text } from "../expr.ts";
+import { type Call, call, type Expr, integer, type Primitive, text } from "../expr.ts";
 import { filter, scanAll } from "../plan.ts";
 import { BIGINT, BOOLEAN, VARCHAR } from "../types.ts";
-import { type FunctionEntry, numberOf, oneLine, primitive, scalar, textOf } from "./entry.ts";
+import { type FunctionEntry, numberOf, onBoth, oneLine, portable, primitive, scalar, textOf } from "./entry.ts";
 import { coalesce, equal } from "./logic.ts";
+import { withJavaPattern } from "./regex.ts";
+import { sparkText } from "./spark.ts";
 
 /** The engine refuses a position or a length beyond this. */
 export const LONGEST: number = 2 ** 31 - 1;
@@ -17,26 +19,38 @@ function substring({ args: [, start, length] }: Call): string {
     THEN substring($0, greatest($1, 1), if($2 BETWEEN 0 AND ${LONGEST}, $2, ${LONGEST})) END`);
 }
 
+function sparkSubstring({ args }: Call): string {
+  const length = args.length > 2 ? `, int(if($2 < 0 OR $2 > ${LONGEST}, ${LONGEST}, $2))` : "";
+  return `CASE WHEN $1 <= length($0) THEN substring($0, int(greatest($1, 1))${length}) END`;
+}
+
 const searchFrom = `least(greatest($2, 1), ${LONGEST})`;
 export const POSITION_FROM: string = oneLine(`CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL AND $2 IS NOT NULL
-  THEN COALESCE(NULLIF(strpos(substring($1, ${searchFrom}), $0), 0) + ${searchFrom} - 1, 0) END`);
+  THEN COALESCE(NULLIF(instr(substring($1, ${searchFrom}::INTEGER), $0), 0) + ${searchFrom} - 1, 0) END`);
 
-/** Text, radix, and the pattern of a number in it. The running total is capped just above what a BIGINT holds. */
+/** Text, the pattern of a number, and its radix. The running total is capped just above what a BIGINT holds. */
 const PARSE_RADIX = primitive(
   "parse_long",
   BIGINT,
-  oneLine(`CASE WHEN regexp_full_match($0, $2) THEN TRY_CAST(if(prefix($0, '-'), -1, 1) * list_reduce(
+  oneLine(`CASE WHEN regexp_full_match($0, $1) THEN TRY_CAST(if(prefix($0, '-'), -1, 1) * list_reduce(
     list_transform(string_split(lower(ltrim($0, '+-')), ''), lambda digit: (strpos('0123456789abcdefghijklmnopqrstuvwxyz', digit) - 1)::HUGEINT),
-    lambda total, digit: least(total * $1 + digit, 18446744073709551616)) AS BIGINT) END`),
-  { cost: 300 },
+    lambda total, digit: least(total * $2 + digit, 18446744073709551616)) AS BIGINT) END`),
+  {
+    spark: withJavaPattern((pattern) =>
+      oneLine(`CASE WHEN $0 RLIKE ${sparkText(`^${pattern}\\z`)}
+ THEN try_cast(if(startswith($0, '-'), -1, 1) * aggregate(split(lower(ltrim('+-', $0)), ''), CAST(0 AS DECIMAL(20,0)),
+ (total, digit) -> CAST(least(total * int($2) + int(conv(digit, 36, 10)), 18446744073709551616) AS DECIMAL(20,0))) AS BIGINT) END`),
+    ),
+    cost: 300,
+  },
 );
 const PARSE_DECIMAL = primitive(
   "parse_long",
   BIGINT,
   "CASE WHEN regexp_full_match($0, '[+-]?[0-9]+') THEN TRY_CAST($0 AS BIGINT) END",
-  { cost: 40 },
+  { spark: "CASE WHEN $0 RLIKE '^[+-]?[0-9]+\\\\z' THEN try_cast($0 AS BIGINT) END", cost: 40 },
 );
-const WITHOUT_0X = primitive("without_0x", VARCHAR, "regexp_replace($0, '^0[xX]', '')", { cost: 40 });
+const WITHOUT_0X = portable("without_0x", VARCHAR, "regexp_replace($0, '^0[xX]', '')", { cost: 40 });
 
 function parseLong(value: Expr, radix: number): Expr {
   if (radix < 2 || radix > 36) throw invalidInput(`PARSE_LONG takes a radix from 2 to 36, not ${radix}`);
@@ -45,8 +59,8 @@ function parseLong(value: Expr, radix: number): Expr {
   return call(
     PARSE_RADIX,
     radix === 16 ? call(WITHOUT_0X, value) : value,
+    text(`[+-]?[${digits}${digits.toUpperCase()}]+`),
     integer(radix),
-    text(`(?i)[+-]?[${digits}]+`),
   );
 }
 
@@ -56,6 +70,7 @@ function trimming(names: string, duckdb: string, where: string): FunctionEntry {
     params: ["value: text", "characters?: text"],
     returns: VARCHAR,
     duckdb: ({ args }) => `${duckdb}($0, ${args.length > 1 ? "$1" : "' '"})`,
+    spark: ({ args }) => `${duckdb}(${args.length > 1 ? "$1, " : ""}$0)`,
     cost: 10,
     doc: `Removes spaces, or the given characters, from ${where}.`,
   });
@@ -68,10 +83,10 @@ export function padding(names: "LPAD" | "RPAD", shortest: 0 | 1): FunctionEntry 
     names,
     params: ["value: text", "length: integer", "fill?: text"],
     returns: VARCHAR,
-    duckdb({ args }) {
+    ...onBoth(({ args }) => {
       const fill = args.length > 2 ? "$2" : "' '";
-      return `CASE WHEN $1 >= ${shortest} THEN if(${fill} = '', left($0, $1), ${names}($0, $1::INTEGER, ${fill})) END`;
-    },
+      return `CASE WHEN $1 >= ${shortest} THEN if(${fill} = '', left($0, $1::INTEGER), ${names}($0, $1::INTEGER, ${fill})) END`;
+    }),
     fails: "sometimes",
     cost: 15,
     doc: `Pads on the ${names === "LPAD" ? "left" : "right"} to \`length\`, or cuts to it. NULL if ${tooShort}.`,
@@ -83,22 +98,32 @@ function textEnd(names: "LEFT" | "RIGHT"): FunctionEntry {
     names,
     params: ["value: text", "length: integer"],
     returns: VARCHAR,
-    duckdb: `CASE WHEN $1 >= 0 THEN ${names}($0, least($1, ${LONGEST})) END`,
+    ...onBoth(`CASE WHEN $1 >= 0 THEN ${names}($0, least($1, ${LONGEST})::INTEGER) END`),
     cost: 10,
     doc: `The ${names === "LEFT" ? "first" : "last"} \`length\` characters.`,
   });
 }
 
-function mapping(name: string, doc: string): FunctionEntry {
-  return scalar({
-    names: name.toUpperCase(),
-    params: ["value: text"],
-    returns: VARCHAR,
-    duckdb: `${name}($0)`,
-    cost: 15,
-    doc,
-  });
+// The embedded engine changes the case of each character alone, to one character. Java also looks at its neighbours,
+// and spells some out.
+const sparkLower = (value: string): string => `lower(translate(${value}, 'Σİ', 'σi'))`;
+const sparkUpper = oneLine(`if(length(upper($0)) = length($0), upper($0), array_join(transform(split($0, ''), letter ->
+  CASE WHEN length(upper(letter)) = 1 OR letter = 'ß' THEN upper(letter)
+  ELSE translate(letter, 'ᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ', 'ᾈᾉᾊᾋᾌᾍᾎᾏᾘᾙᾚᾛᾜᾝᾞᾟᾨᾩᾪᾫᾬᾭᾮᾯᾼῌῼ') END), ''))`);
+
+/** By code points, as in Java. The engine would keep a letter and its accents in order. */
+export const REVERSE: Primitive = primitive(
+  "reverse",
+  VARCHAR,
+  "if(strlen($0) = length($0), reverse($0), list_aggregate(list_reverse(string_split($0, '')), 'string_agg', ''))",
+  { spark: "reverse($0)", cost: 15 },
+);
+
+function mapping(names: string, duckdb: string, spark: string, doc: string): FunctionEntry {
+  return scalar({ names, params: ["value: text"], returns: VARCHAR, duckdb, spark, cost: 15, doc });
 }
+
+const BASE64 = "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?";
 
 export const textFunctions: readonly FunctionEntry[] = [
   scalar({
@@ -106,17 +131,19 @@ export const textFunctions: readonly FunctionEntry[] = [
     params: ["value: text"],
     returns: BIGINT,
     duckdb: String.raw`if(strlen($0) = length($0), strlen($0), length(regexp_replace($0, '[\x{10000}-\x{10FFFF}]', '..', 'g')))`,
+    spark: "bigint(octet_length(encode($0, 'UTF-16BE')) div 2)",
     cost: 5,
     doc: "Length in UTF-16 code units, so an emoji counts as 2.",
   }),
-  mapping("lower", "In lower case."),
-  mapping("upper", "In upper case."),
-  mapping("reverse", "Reversed."),
+  mapping("LOWER", "lower($0)", sparkLower("$0"), "In lower case."),
+  mapping("UPPER", "upper(replace($0, 'ß', 'SS'))", sparkUpper, "In upper case."),
+  { names: "REVERSE", params: ["value: text"], doc: "Reversed.", bind: (_, value) => call(REVERSE, value) },
   scalar({
     names: "SUBSTRING, SUBSTR",
     params: ["value: text", "start: integer", "length?: integer"],
     returns: VARCHAR,
     duckdb: substring,
+    spark: sparkSubstring,
     cost: 12,
     doc: "The part from `start`, which counts from 1. NULL if that is past the end.",
   }),
@@ -132,6 +159,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     params: ["value: text", "times: integer"],
     returns: VARCHAR,
     duckdb: "CASE WHEN $1 > 0 THEN repeat($0, $1) END",
+    spark: "CASE WHEN $1 > 0 THEN repeat($0, int($1)) END",
     fails: "sometimes",
     cost: 15,
     doc: "The text `times` times over. NULL if `times` is below 1.",
@@ -140,7 +168,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "REPLACE",
     params: ["value: text", "old: text", "new: text"],
     returns: VARCHAR,
-    duckdb: "replace($*)",
+    ...onBoth("replace($*)"),
     cost: 20,
     doc: "Replaces every `old` by `new`.",
   }),
@@ -148,7 +176,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "STRPOS",
     params: ["haystack: text", "needle: text"],
     returns: BIGINT,
-    duckdb: "strpos($*)",
+    ...onBoth("instr($*)::BIGINT"),
     cost: 8,
     doc: "Where `needle` first stands, from 1; 0 if nowhere.",
   }),
@@ -156,7 +184,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "POSITION",
     params: ["needle: text", "haystack: text", "from?: integer"],
     returns: BIGINT,
-    duckdb: ({ args }) => (args.length > 2 ? POSITION_FROM : "strpos($1, $0)"),
+    ...onBoth(({ args }) => (args.length > 2 ? POSITION_FROM : "instr($1, $0)::BIGINT")),
     cost: 8,
     doc: "As STRPOS. Written `POSITION(needle IN haystack [FROM from])`.",
   }),
@@ -164,7 +192,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "CONTAINS_STRING",
     params: ["haystack: text", "needle: text"],
     returns: BOOLEAN,
-    duckdb: "contains($*)",
+    ...onBoth("contains($*)"),
     cost: 8,
     doc: "Whether `needle` is part of `haystack`.",
   }),
@@ -173,6 +201,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     params: ["haystack: text", "needle: text"],
     returns: BOOLEAN,
     duckdb: "contains(lower($0), lower($1))",
+    spark: `contains(${sparkLower("$0")}, ${sparkLower("$1")})`,
     cost: 20,
     doc: "As CONTAINS_STRING, ignoring case.",
   }),
@@ -186,7 +215,7 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "DECODE_BASE64_UTF8",
     params: ["value: text"],
     returns: VARCHAR,
-    duckdb: oneLine(`CASE WHEN regexp_full_match($0, '([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?')
+    duckdb: oneLine(`CASE WHEN regexp_full_match($0, '${BASE64}')
       THEN decode(from_base64($0 || repeat('=', -strlen($0) & 3)), 'replace') END`),
     cost: 100,
     doc: "Decodes Base64. NULL if the text is not that.",

@@ -9,39 +9,55 @@ import { type CallContext, type FunctionEntry, numberOf, oneLine, primitive, tex
 import { translatePattern } from "./joda.ts";
 import { AT_LEAST, and, equal, isNull, LESS, when } from "./logic.ts";
 import { CONCAT } from "./operators.ts";
+import { sparkStrptime } from "./spark-time.ts";
 
 /** A TIMESTAMP reaches this many years to either side of year 0, at the most. */
 const YEARS = 300_000;
 
-const partForms: Record<string, readonly [duckdb: string, min: number, max: number]> = {
-  EPOCH: ["(epoch_ms(date_trunc('second', $0)) // 1000)", -1e13, 1e13],
-  MILLISECOND: ["(millisecond($0) % 1000)", 0, 999],
-  SECOND: ["second($0)", 0, 59],
-  MINUTE: ["minute($0)", 0, 59],
-  HOUR: ["hour($0)", 0, 23],
-  DAY: ["day($0)", 1, 31],
-  DOW: ["isodow($0)", 1, 7],
-  ISODOW: ["isodow($0)", 1, 7],
-  DOY: ["dayofyear($0)", 1, 366],
-  WEEK: ["week($0)", 1, 53],
-  MONTH: ["month($0)", 1, 12],
-  QUARTER: ["quarter($0)", 1, 4],
-  YEAR: ["year($0)", -YEARS, YEARS],
-  ISOYEAR: ["year($0)", -YEARS, YEARS],
-  DECADE: ["decade($0)", -YEARS, YEARS],
-  CENTURY: ["century($0)", -YEARS, YEARS],
-  MILLENNIUM: ["millennium($0)", -YEARS, YEARS],
+const partForms: Record<string, readonly [duckdb: string, spark: string, min: number, max: number]> = {
+  EPOCH: ["(epoch_us($0) // 1000000)", "unix_micros($0) div 1000000", -1e13, 1e13],
+  MILLISECOND: ["(millisecond($0) % 1000)", "pmod(unix_millis($0), 1000)", 0, 999],
+  SECOND: ["second($0)", "second($0)", 0, 59],
+  MINUTE: ["minute($0)", "minute($0)", 0, 59],
+  HOUR: ["hour($0)", "hour($0)", 0, 23],
+  DAY: ["day($0)", "day($0)", 1, 31],
+  DOW: ["isodow($0)", "weekday($0) + 1", 1, 7],
+  ISODOW: ["isodow($0)", "weekday($0) + 1", 1, 7],
+  DOY: ["dayofyear($0)", "dayofyear($0)", 1, 366],
+  WEEK: ["week($0)", "weekofyear($0)", 1, 53],
+  MONTH: ["month($0)", "month($0)", 1, 12],
+  QUARTER: ["quarter($0)", "quarter($0)", 1, 4],
+  YEAR: ["year($0)", "year($0)", -YEARS, YEARS],
+  ISOYEAR: ["year($0)", "year($0)", -YEARS, YEARS],
+  DECADE: ["decade($0)", "year($0) div 10", -YEARS, YEARS],
+  CENTURY: ["century($0)", "(year($0) + if(year($0) > 0, 99, -100)) div 100", -YEARS, YEARS],
+  MILLENNIUM: ["millennium($0)", "(year($0) + if(year($0) > 0, 999, -1000)) div 1000", -YEARS, YEARS],
 };
 const parts = new Map(
-  Object.entries(partForms).map(([unit, [duckdb, min, max]]) => {
+  Object.entries(partForms).map(([unit, [duckdb, spark, min, max]]) => {
     const monotonic = unit.endsWith("YEAR")
       ? (micros: number): number => new Date(Math.floor(micros / 1000)).getUTCFullYear()
       : undefined;
-    return [unit, primitive(unit.toLowerCase(), BIGINT, duckdb, { cost: 3, bounds: { min, max }, monotonic })];
+    return [
+      unit,
+      primitive(unit.toLowerCase(), BIGINT, duckdb, {
+        spark: `bigint(${spark})`,
+        cost: 3,
+        bounds: { min, max },
+        monotonic,
+      }),
+    ];
   }),
 );
 
+/** Months from an earlier time to a later one. A month that lacks the first one's day ends on its last. */
+function sparkMonths(from: string, to: string): string {
+  const months = `(year(${to}) - year(${from})) * 12 + month(${to}) - month(${from})`;
+  return `(${months} - int(timestampadd(MONTH, ${months}, ${from}) > ${to}))`;
+}
+
 const MONTHS_BETWEEN = primitive("months_between", BIGINT, "date_sub('month', $0, $1)", {
+  spark: `bigint(if($0 <= $1, ${sparkMonths("$0", "$1")}, -${sparkMonths("$1", "$0")}))`,
   cost: 25,
   bounds: { min: -24 * YEARS, max: 24 * YEARS },
 });
@@ -52,13 +68,23 @@ export const strptime = (precision: string): Primitive =>
     TIMESTAMP,
     oneLine(`CASE WHEN $0 < ':' AND $0 >= '0' OR NOT regexp_matches($0, '(?i)infinity|epoch')
     THEN date_trunc('${precision}', make_timestamp(epoch_us(try_strptime($0, $1)))) END`),
-    { cost: 30 },
+    {
+      spark(made) {
+        const parsed = sparkStrptime(made);
+        return parsed && `date_trunc('${precision}', ${parsed})`;
+      },
+      cost: 30,
+    },
   );
 const STRPTIME = strptime("millisecond");
 const SPELL_OUT_UTC = primitive("spell_out_utc", VARCHAR, "if(suffix($0, 'Z'), left($0, -1) || '+00', $0)", {
+  spark: "if(endswith($0, 'Z'), left($0, length($0) - 1) || '+00', $0)",
   cost: 5,
 });
-const FRACTION = primitive("fraction", VARCHAR, "rpad(strftime($0, '%f'), $1::INTEGER, '0')", { cost: 25 });
+const FRACTION = primitive("fraction", VARCHAR, "rpad(strftime($0, '%f'), $1::INTEGER, '0')", {
+  spark: "rpad(date_format($0, 'SSSSSS'), int($1), '0')",
+  cost: 25,
+});
 
 function zoneOf(context: CallContext, name: Expr | undefined): Zone {
   const given = textOf(name);

@@ -22,7 +22,10 @@ function plain(fn: Aggregator, params: readonly Parameter[], doc: string): Funct
 
 function neighbour(names: "LAG" | "LEAD"): FunctionEntry {
   const fn = aggregator(names.toLowerCase(), typeOfFirst, {
-    spark: ({ args }, apply) => apply(`${names}($0, int($1)${args.length > 2 ? ", $2" : ""})`),
+    spark: ({ args }, apply) =>
+      Math.abs(numberOf(args[1]) ?? Number.NaN) < 2 ** 31
+        ? apply(`${names}($0, int($1)${args.length > 2 ? ", $2" : ""})`)
+        : undefined,
   });
   return {
     kind: "window",

@@ -3,9 +3,13 @@ import { BIGINT, DOUBLE } from "../../types.ts";
 import { aggregator, COUNT } from "../aggregates.ts";
 import { checkedShare, type FunctionEntry, typeOfFirst } from "../entry.ts";
 import { when } from "../logic.ts";
+import { ordersAlike } from "../spark.ts";
 
 function byExtreme(names: string, duckdb: string, which: string): FunctionEntry {
-  const fn = aggregator(duckdb, typeOfFirst, { duplicateSafe: true });
+  const fn = aggregator(duckdb, typeOfFirst, {
+    spark: (call, apply) => (ordersAlike({ args: call.args.slice(1) }) ? apply(`${names}($0, ?)`, "$1") : undefined),
+    duplicateSafe: true,
+  });
   return {
     names,
     kind: "aggregate",
@@ -15,7 +19,7 @@ function byExtreme(names: string, duckdb: string, which: string): FunctionEntry 
   };
 }
 
-const PERCENTILE = aggregator("quantile_cont", DOUBLE);
+const PERCENTILE = aggregator("quantile_cont", DOUBLE, { spark: "percentile(?, $1)" });
 
 export const mysqlAggregates: readonly FunctionEntry[] = [
   byExtreme("MIN_BY", "arg_min_null", "least"),

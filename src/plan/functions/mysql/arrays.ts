@@ -1,12 +1,19 @@
 // StarRocks' functions of arrays. Places count from 1.
-import { call, type Primitive } from "../../expr.ts";
-import { arrayOf, VARCHAR } from "../../types.ts";
+import { type Call, call, type Primitive } from "../../expr.ts";
+import { arrayOf, isNested, VARCHAR } from "../../types.ts";
 import { elementType } from "../arrays.ts";
 import { cast } from "../cast.ts";
 import { type FunctionEntry, oneLine, primitive, scalar, typeOfFirst } from "../entry.ts";
 
-function ofArray(names: string, returns: Primitive["returns"], duckdb: string, doc: string): FunctionEntry {
-  return scalar({ names, params: ["array: array"], returns, duckdb, cost: 50, doc });
+function ofArray(
+  names: string,
+  returns: Primitive["returns"],
+  duckdb: string,
+  form: string,
+  doc: string,
+): FunctionEntry {
+  const spark = ({ args }: Call): string | undefined => (args.map(elementType).some(isNested) ? undefined : form);
+  return scalar({ names, params: ["array: array"], returns, duckdb, spark, cost: 50, doc });
 }
 
 const START = "if($1 < 0, len($0) + $1 + 1, $1)";
@@ -14,7 +21,7 @@ const JOINED = primitive(
   "array_join",
   VARCHAR,
   "CASE WHEN $0 IS NOT NULL THEN coalesce(list_aggregate($0, 'string_agg', $1), '') END",
-  { cost: 100 },
+  { spark: "array_join($0, $1)", cost: 100 },
 );
 
 export const mysqlArrays: readonly FunctionEntry[] = [
@@ -31,9 +38,15 @@ export const mysqlArrays: readonly FunctionEntry[] = [
     cost: 50,
     doc: "`length` elements from `start`, which counts from 1, or from the end if it is negative.",
   }),
-  ofArray("ARRAY_SORT", typeOfFirst, "list_sort($0, 'ASC', 'NULLS FIRST')", "In ascending order, NULL first."),
-  ofArray("ARRAY_MIN", elementType, "list_min($0)", "The least element that is not NULL."),
-  ofArray("ARRAY_MAX", elementType, "list_max($0)", "The greatest element that is not NULL."),
+  ofArray(
+    "ARRAY_SORT",
+    typeOfFirst,
+    "list_sort($0, 'ASC', 'NULLS FIRST')",
+    "sort_array($0)",
+    "In ascending order, NULL first.",
+  ),
+  ofArray("ARRAY_MIN", elementType, "list_min($0)", "array_min($0)", "The least element that is not NULL."),
+  ofArray("ARRAY_MAX", elementType, "list_max($0)", "array_max($0)", "The greatest element that is not NULL."),
   {
     names: "ARRAY_JOIN",
     params: ["array: array", "separator: const text"],

@@ -15,7 +15,7 @@ import {
   VARCHAR,
 } from "../../types.ts";
 import { convert } from "../cast.ts";
-import { oneLine, primitive, typeOfFirst } from "../entry.ts";
+import { oneLine, portable, primitive, typeOfFirst } from "../entry.ts";
 import { TRY_PARSE_JSON } from "../json-values.ts";
 import {
   DATE_TO_NUMBER,
@@ -36,12 +36,13 @@ const TEXT_TO_LARGEINT = primitive(
   { cost: 40 },
 );
 const TRIMMED = primitive("trim", VARCHAR, "trim($0, ' ')", {
+  spark: "trim($0)",
   cost: 5,
   fold: (value: string) => value.replace(/^ +|(?<! ) +$/g, ""),
 });
-const LOWERED = primitive("lower", VARCHAR, "lower(trim($0, ' '))", { cost: 15 });
+const LOWERED = primitive("lower", VARCHAR, "lower(trim($0, ' '))", { spark: "lower(trim($0))", cost: 15 });
 /** A value, and the least and the greatest that are kept. */
-const WITHIN = primitive("within", typeOfFirst, "CASE WHEN $0 BETWEEN $1 AND $2 THEN $0 END", {
+const WITHIN = portable("within", typeOfFirst, "CASE WHEN $0 BETWEEN $1 AND $2 THEN $0 END", {
   fold: (value: bigint, least: bigint, most: bigint) => (value >= least && value <= most ? value : null),
 });
 

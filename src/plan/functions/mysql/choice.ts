@@ -1,16 +1,18 @@
 // Choosing between values, and asking about the connection.
-import { callWith, type Expr, nullOf, text } from "../../expr.ts";
+
+import { type Call, callWith, type Expr, nullOf, text } from "../../expr.ts";
 import { VARCHAR } from "../../types.ts";
 import { unify } from "../coerce.ts";
 import { type FunctionEntry, placeholders, primitive, typeOfFirst } from "../entry.ts";
 import { bindCase } from "../operators.ts";
+import { ordersAlike } from "../spark.ts";
 
 function extreme(names: "GREATEST" | "LEAST"): FunctionEntry {
-  const fn = primitive(
-    names.toLowerCase(),
-    typeOfFirst,
-    ({ args }) => `CASE WHEN ${placeholders(0, args.length, " IS NOT NULL AND ")} IS NOT NULL THEN ${names}($*) END`,
-  );
+  const form = ({ args }: Call): string =>
+    `CASE WHEN ${placeholders(0, args.length, " IS NOT NULL AND ")} IS NOT NULL THEN ${args.length > 1 ? `${names}($*)` : "$0"} END`;
+  const fn = primitive(names.toLowerCase(), typeOfFirst, form, {
+    spark: (made) => (ordersAlike(made) ? form(made) : undefined),
+  });
   return {
     names,
     params: ["first: value", "...more: value"],

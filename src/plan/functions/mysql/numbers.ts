@@ -16,11 +16,11 @@ import { COUNT, SUM } from "../aggregates.ts";
 import { DIVIDE, divide, remainder, SUBTRACT } from "../arithmetic.ts";
 import { convert } from "../cast.ts";
 import { alignNumbers, commonTypeOf, widen } from "../coerce.ts";
-import { type FunctionEntry, numberOf, oneLine, primitive, scalar, typeOfFirst } from "../entry.ts";
+import { type FunctionEntry, numberOf, onBoth, oneLine, portable, primitive, scalar, typeOfFirst } from "../entry.ts";
 import { arithmetic } from "../operators.ts";
 import { round, truncate } from "../rounding.ts";
 
-const NULL_IF_ZERO = primitive("null_if_zero", typeOfFirst, "CASE WHEN $0 <> 0 THEN $0 END");
+const NULL_IF_ZERO = portable("null_if_zero", typeOfFirst, "CASE WHEN $0 <> 0 THEN $0 END");
 
 function divisor(value: Expr): Expr {
   return value.kind === "literal" && Number(value.value) !== 0 ? value : call(NULL_IF_ZERO, value);
@@ -52,7 +52,7 @@ function printQuotient({ args, type }: Call): string {
 }
 
 const DECIMAL_QUOTIENT = primitive("/", quotientType, printQuotient, { fails: "sometimes", cost: 80 });
-const DECIMAL_REMAINDER = primitive("mod", typeOfFirst, "CAST($0 % $1 AS $T)", { fails: "sometimes", cost: 10 });
+const DECIMAL_REMAINDER = portable("mod", typeOfFirst, "CAST($0 % $1 AS $T)", { fails: "sometimes", cost: 10 });
 
 function quotient(a: Expr, b: Expr): Expr {
   if (a.type.kind === "decimal") return call(DECIMAL_QUOTIENT, a, divisor(b));
@@ -85,7 +85,9 @@ function toDigits(names: string, doc: string, rounder: typeof round): FunctionEn
 }
 
 function toWhole(names: string, duckdb: string, doc: string): FunctionEntry {
-  const fn = primitive(duckdb, BIGINT, `CAST(${duckdb}($0) AS BIGINT)`, { fails: "on overflow" });
+  // Spark's own rounding takes a double that is out of range to the nearest BIGINT.
+  const spark = `if(abs($0) < 1e18, bigint(${duckdb}($0)), bigint($0))`;
+  const fn = primitive(duckdb, BIGINT, `CAST(${duckdb}($0) AS BIGINT)`, { spark, fails: "on overflow" });
   return { names, params: ["x: number"], doc, bind: (_, x) => (isInteger(x.type) ? x : call(fn, x)) };
 }
 
@@ -95,19 +97,23 @@ function partial(names: string, duckdb: string, domain: string, doc: string): Fu
     names,
     params: ["x: double"],
     returns: DOUBLE,
-    duckdb: `CASE WHEN ${domain} THEN ${duckdb}($0) END`,
+    ...onBoth(`CASE WHEN ${domain} THEN ${duckdb}($0) END`),
     cost: 5,
     doc: `${doc}, or NULL if it has none.`,
   });
 }
 
-function bitwise(names: string, duckdb: string, doc: string): FunctionEntry {
-  const fn = primitive(names.toLowerCase(), typeOfFirst, duckdb);
+function bitwise(names: string, duckdb: string, doc: string, form = duckdb): FunctionEntry {
+  const fn = primitive(names.toLowerCase(), typeOfFirst, duckdb, {
+    spark: ({ type }) => (type.kind === "bigint" ? form : undefined),
+  });
   const whole = (value: Expr): Expr => (isInteger(value.type) ? value : convert(value, BIGINT));
   return arithmetic(names, doc, (a, b) => callWith(fn, alignNumbers(whole(a), whole(b))));
 }
 
 export const SERIES: Primitive = primitive("series", arrayOf(BIGINT), "generate_series($*)", {
+  spark:
+    "if($0 + 0D + $1 + $2 IS NOT NULL AND ($2 = 0 OR $0 <> $1 AND ($0 < $1) <> ($2 > 0)), CAST(array() AS $T), sequence($*))",
   cost: 100,
   fails: "sometimes",
 });
@@ -124,12 +130,19 @@ export const mysqlNumbers: readonly FunctionEntry[] = [
   toDigits("TRUNCATE", "Cuts to `digits` places.", truncate),
   toWhole("FLOOR", "floor", "Rounds down, to an integer."),
   toWhole("CEIL, CEILING", "ceil", "Rounds up, to an integer."),
-  scalar({ names: "SIGN", params: ["x: double"], returns: BIGINT, duckdb: "sign($0)::BIGINT", doc: "-1, 0 or 1." }),
+  scalar({
+    names: "SIGN",
+    params: ["x: double"],
+    returns: BIGINT,
+    duckdb: "sign($0)::BIGINT",
+    spark: "bigint(nanvl(sign($0), 0))",
+    doc: "-1, 0 or 1.",
+  }),
   partial("SQRT", "sqrt", "$0 >= 0", "Square root"),
   partial("LN", "ln", "$0 > 0", "Natural logarithm"),
   partial("LOG2", "log2", "$0 > 0", "Logarithm to base 2"),
   partial("LOG10", "log10", "$0 > 0", "Logarithm to base 10"),
-  partial("EXP", "exp", "isfinite(exp($0))", "The finite power of e"),
+  partial("EXP", "exp", "exp($0) < 'inf'::DOUBLE", "The finite power of e"),
   partial("COT", "cot", "$0 <> 0", "Cotangent"),
   partial("ASIN", "asin", "abs($0) <= 1", "Arc sine"),
   partial("ACOS", "acos", "abs($0) <= 1", "Arc cosine"),
@@ -137,10 +150,11 @@ export const mysqlNumbers: readonly FunctionEntry[] = [
     names: "LOG",
     params: ["base: double", "x?: double"],
     returns: DOUBLE,
-    duckdb: ({ args }) =>
+    ...onBoth(({ args }) =>
       args.length > 1
         ? "CASE WHEN $0 > 0 AND $0 <> 1 AND $1 > 0 THEN ln($1) / ln($0) END"
         : "CASE WHEN $0 > 0 THEN ln($0) END",
+    ),
     cost: 10,
     doc: "Logarithm of `x` to `base`. With one argument, LN.",
   }),
@@ -149,13 +163,15 @@ export const mysqlNumbers: readonly FunctionEntry[] = [
     params: ["x: double", "y: double"],
     returns: DOUBLE,
     duckdb: "CASE WHEN isfinite(pow($*)) THEN pow($*) END",
+    spark:
+      "CASE WHEN $1 IS NOT NULL AND ($0 = 1 OR $0 = -1 AND abs($1) = double('inf')) THEN 1D WHEN abs(pow($*)) < double('inf') THEN pow($*) END",
     cost: 20,
     doc: "`x` to the power `y`, or NULL if that is no finite number.",
   }),
   bitwise("BITAND", "($0 & $1)", "Bitwise AND, also written `a & b`."),
   bitwise("BITOR", "($0 | $1)", "Bitwise OR, also written `a | b`."),
-  bitwise("BITXOR", "xor($*)", "Bitwise XOR, also written `a ^ b`."),
-  scalar({ names: "BITNOT", params: ["a: integer"], returns: BIGINT, duckdb: "(~ $0)", doc: "Also written `~a`." }),
+  bitwise("BITXOR", "xor($*)", "Bitwise XOR, also written `a ^ b`.", "($0 ^ $1)"),
+  scalar({ names: "BITNOT", params: ["a: integer"], returns: BIGINT, ...onBoth("(~ $0)"), doc: "Also written `~a`." }),
   {
     names: "GENERATE_SERIES",
     params: ["first: integer", "last: integer", "step?: integer"],

@@ -52,13 +52,16 @@ const IN_EVEN_MONTHS = primitive(
   "in_even_months",
   BIGINT,
   `((year($0) * 12 + month($0)) * ${EVEN_MONTH} + epoch_us($0) - epoch_us(date_trunc('month', $0)))`,
-  { cost: 25 },
+  {
+    spark: `(bigint(year($0) * 12 + month($0)) * ${EVEN_MONTH} + unix_micros($0) - unix_micros(date_trunc('month', $0)))`,
+    cost: 25,
+  },
 );
 
 const STRPTIME = strptime("microsecond");
 
-function field(names: string, duckdb: string, doc: string): FunctionEntry {
-  return scalar({ names, params: ["time: time"], returns: BIGINT, duckdb, cost: 3, doc });
+function field(names: string, duckdb: string, doc: string, spark = duckdb): FunctionEntry {
+  return scalar({ names, params: ["time: time"], returns: BIGINT, duckdb, spark: `bigint(${spark})`, cost: 3, doc });
 }
 
 function wallClock({ now, session }: CallContext, digits = 0): Expr {
@@ -76,12 +79,16 @@ export function moveDateTime(time: Expr, period: Period, count: Expr): Expr {
   return within(moved, FIRST_MICROSECOND, LAST_MICROSECOND);
 }
 
+/** More seconds than there are in 10,000 years. */
+const MOST_STEPS = 10n ** 12n;
+
 function shifts(unit: string): FunctionEntry[] {
   return [1, -1].map((sign) => ({
     names: `${unit}S_${sign > 0 ? "ADD" : "SUB"}`,
     params: ["time: time", "count: integer"],
     doc: `\`time ${sign > 0 ? "+" : "-"} INTERVAL count ${unit}\`.`,
-    bind: (_, time, count) => moveDateTime(time, periodOfUnit(unit), call(MULTIPLY, count, integer(sign))),
+    bind: (_, time, count) =>
+      moveDateTime(time, periodOfUnit(unit), call(MULTIPLY, within(count, -MOST_STEPS, MOST_STEPS), integer(sign))),
   }));
 }
 
@@ -89,12 +96,14 @@ const SECONDS = primitive(
   "unix_timestamp",
   BIGINT,
   "CASE WHEN epoch_us($0) >= 0 THEN epoch_us($0) // 1000000 WHEN $0 IS NOT NULL THEN 0 END",
+  { spark: "CASE WHEN $0 IS NOT NULL THEN greatest(unix_seconds($0), 0) END" },
 );
 /** Up to the end of the year 9999. */
 const FROM_SECONDS = primitive(
   "from_unixtime",
   TIMESTAMP,
   "CASE WHEN $0 BETWEEN 0 AND 253402300799 THEN make_timestamp($0 * 1000000) END",
+  { spark: "CASE WHEN $0 BETWEEN 0 AND 253402300799 THEN timestamp_seconds($0) END" },
 );
 
 export const mysqlTime: readonly FunctionEntry[] = [
@@ -122,11 +131,21 @@ export const mysqlTime: readonly FunctionEntry[] = [
   ),
   field("DAY, DAYOFMONTH", "day($0)", "Its day of the month."),
   field("DAYOFYEAR", "dayofyear($0)", "Its day of the year."),
-  field("DAYOFWEEK", "(dayofweek($0) + 1)", "1 on Sunday, to 7."),
-  field("WEEKDAY", "(isodow($0) - 1)", "0 on Monday, to 6."),
-  field("WEEK", "((dayofyear($0) + 6 - dayofweek($0)) // 7)", "0 to 53: week 1 starts on the year's first Sunday."),
-  field("WEEKOFYEAR", "week($0)", "Its ISO 8601 week."),
-  field("TO_DAYS", "(date_diff('day', DATE '1970-01-01', $0::DATE) + 719528)", "Days since the year 0."),
+  field("DAYOFWEEK", "(dayofweek($0) + 1)", "1 on Sunday, to 7.", "dayofweek($0)"),
+  field("WEEKDAY", "(isodow($0) - 1)", "0 on Monday, to 6.", "weekday($0)"),
+  field(
+    "WEEK",
+    "((dayofyear($0) + 6 - dayofweek($0)) // 7)",
+    "0 to 53: week 1 starts on the year's first Sunday.",
+    "(dayofyear($0) + 7 - dayofweek($0)) div 7",
+  ),
+  field("WEEKOFYEAR", "week($0)", "Its ISO 8601 week.", "weekofyear($0)"),
+  field(
+    "TO_DAYS",
+    "(date_diff('day', DATE '1970-01-01', $0::DATE) + 719528)",
+    "Days since the year 0.",
+    "unix_date(date($0)) + 719528",
+  ),
   { names: "DAYNAME", params: ["time: time"], doc: "As `Monday`.", bind: (_, time) => formatTime(time, text("%W")) },
   { names: "MONTHNAME", params: ["time: time"], doc: "As `March`.", bind: (_, time) => formatTime(time, text("%M")) },
   scalar({
@@ -134,6 +153,7 @@ export const mysqlTime: readonly FunctionEntry[] = [
     params: ["time: time"],
     returns: DATE,
     duckdb: "last_day($0)",
+    spark: "last_day($0)",
     cost: 5,
     doc: "The last day of its month.",
   }),
@@ -142,6 +162,7 @@ export const mysqlTime: readonly FunctionEntry[] = [
     params: ["to: time", "from: time"],
     returns: BIGINT,
     duckdb: "($0::DATE - $1::DATE)",
+    spark: "bigint(datediff($0, $1))",
     cost: 3,
     doc: "Days from one date to the other, whatever the time of day.",
   }),

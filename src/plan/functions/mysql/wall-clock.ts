@@ -1,8 +1,10 @@
 // DATETIME as text and as a number. Each reading is a table that both the engine's form and the folded one follow.
+
 import { DateTime } from "luxon";
 import type { Primitive, Value } from "../../expr.ts";
 import { BIGINT, TIMESTAMP, VARCHAR } from "../../types.ts";
-import { oneLine, primitive } from "../entry.ts";
+import { oneLine, portable, primitive } from "../entry.ts";
+import { sparkText } from "../spark.ts";
 
 /** A year of two digits below this is after 2000. */
 const CENTURY_PIVOT = 70;
@@ -29,12 +31,21 @@ const fromGroups = (spelling: string): string =>
     lpad(f.h, 2, '0'), ':', lpad(f.i, 2, '0'), ':', lpad(f.s, 2, '0'), '.', rpad(f.u, 6, '0')),
     regexp_extract($0, '${spelling}', ['y', 'm', 'd', 'h', 'i', 's', 'u'])) AS TIMESTAMP)`;
 
+function sparkFromGroups(spelling: string): string {
+  const pattern = sparkText(spelling.replace(/\$$/, "\\z"));
+  const [year, ...rest] = [1, 2, 3, 4, 5, 6, 7].map((group) => `regexp_extract($0, ${pattern}, ${group})`);
+  const century = `if(length(${year}) = 4, 0, if(${year} < '${CENTURY_PIVOT}', 2000, 1900))`;
+  const fields = rest.slice(0, -1).map((field) => `int('0' || ${field})`);
+  const time = `try_make_timestamp(int(${year}) + ${century}, ${fields.join(", ")})`;
+  return `WHEN $0 RLIKE ${pattern} THEN timestampadd(MICROSECOND, int(rpad(${rest.at(-1)}, 6, '0')), ${time})`;
+}
+
 export const TEXT_TO_DATETIME: Primitive = primitive(
   "parse_datetime",
   TIMESTAMP,
   oneLine(String.raw`CASE WHEN regexp_full_match($0, '\d{4}-\d\d-\d\d( ([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?)?')
     THEN TRY_CAST($0 AS TIMESTAMP) ${spellings.map(fromGroups).join(" ")} END`),
-  { cost: 60, fold: parseWallClock },
+  { spark: `CASE ${spellings.map(sparkFromGroups).join(" ")} END`, cost: 60, fold: parseWallClock },
 );
 
 /** The numbers that spell a time, and the width that zeros pad them to: YYMMDD, YYYYMMDD, then each with hhmmss. */
@@ -45,11 +56,11 @@ const numberWidths = [
   [10000101000000, 99991231235959, 14],
 ] as const;
 
-export const NUMBER_TO_DIGITS: Primitive = primitive(
+export const NUMBER_TO_DIGITS: Primitive = portable(
   "time_digits",
   VARCHAR,
   `CASE ${numberWidths
-    .map(([least, most, width]) => `WHEN $0 BETWEEN ${least} AND ${most} THEN lpad($0::VARCHAR, ${width}, '0')`)
+    .map(([least, most, width]) => `WHEN $0 BETWEEN ${least} AND ${most} THEN lpad($0::STRING, ${width}, '0')`)
     .join(" ")} END`,
   {
     cost: 20,
@@ -64,17 +75,17 @@ export const DATE_TO_NUMBER: Primitive = primitive(
   "date_number",
   BIGINT,
   "(year($0) * 10000 + month($0) * 100 + day($0))",
-  { cost: 10 },
+  { spark: "bigint(year($0) * 10000 + month($0) * 100 + day($0))", cost: 10 },
 );
 export const DATETIME_TO_NUMBER: Primitive = primitive(
   "datetime_number",
   BIGINT,
   "TRY_CAST(strftime($0, '%Y%m%d%H%M%S') AS BIGINT)",
-  { cost: 35 },
+  { spark: "try_cast(date_format($0, 'yyyyMMddHHmmss') AS BIGINT)", cost: 35 },
 );
 export const DATETIME_TO_TEXT: Primitive = primitive(
   "text",
   VARCHAR,
   "replace(strftime($0, '%Y-%m-%d %H:%M:%S.%f'), '.000000', '')",
-  { cost: 35 },
+  { spark: "replace(date_format($0, 'yyyy-MM-dd HH:mm:ss.SSSSSS'), '.000000', '')", cost: 35 },
 );
