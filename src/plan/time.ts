@@ -29,14 +29,18 @@ export const ISO_INSTANT: string = String.raw`\d{4}(-\d\d?(-\d\d?([T ]\d\d?(:\d\
 const isoInstant = new RegExp(`^${ISO_INSTANT}$`);
 const namesOffset = new RegExp(`T.*${ISO_OFFSET}$`);
 
-/** Reads `ISO_INSTANT` as milliseconds since 1970. `zone` applies where the text has no offset. */
-export function parseInstant(text: string, zone: Zone): number | undefined {
-  if (!isoInstant.test(text.trim())) return undefined;
-  const padded = text
-    .trim()
+/** Joda takes one digit where ISO 8601 wants two. */
+function strictIso(instant: string): string {
+  return instant
     .replace(/^([^T ]*) /, "$1T")
     .replace(" ", "")
     .replace(/(?<=[-T:])\d(?!\d)/g, "0$&");
+}
+
+/** Reads `ISO_INSTANT` as milliseconds since 1970. `zone` applies where the text has no offset. */
+export function parseInstant(text: string, zone: Zone): number | undefined {
+  if (!isoInstant.test(text.trim())) return undefined;
+  const padded = strictIso(text.trim());
   const time = DateTime.fromISO(padded, { zone: UTC });
   if (!time.isValid) return undefined;
   return namesOffset.test(padded) ? time.toMillis() : fromWallClock(time.toMillis(), zone);
@@ -53,7 +57,8 @@ export function fromWallClock(reading: number, zone: Zone): number {
 
 /** Reads `start/end`, `start/period` or `period/end`, as milliseconds. The end is exclusive. */
 export function parseInterval(text: string, zone: Zone): { start: number; end: number } {
-  const interval = Interval.fromISO(text, { zone });
+  const parts = text.split("/").map((part) => (isoInstant.test(part) ? strictIso(part) : part));
+  const interval = Interval.fromISO(parts.join("/"), { zone });
   if (!interval.isValid) throw invalidInput(`'${text}' is not an ISO 8601 interval, such as '2024-01-01/P1M'`);
   return { start: interval.start.toMillis(), end: interval.end.toMillis() };
 }

@@ -36,6 +36,13 @@ export const CSV_FIELD: Primitive = primitive(
   VARCHAR,
   `if(contains($0, ',') OR contains($0, '"') OR contains($0, chr(10)) OR contains($0, chr(13)), '"' || replace($0, '"', '""') || '"', $0)`,
 );
+/** pydruid takes a quote after any backslash to be escaped, and would drop the rows that follow without an error. */
+const SCANNABLE_STRING = primitive(
+  "json_text",
+  VARCHAR,
+  String.raw`if(suffix($0, '\'), (to_json($0)::VARCHAR)[:-3] || 'u005c"', COALESCE(to_json($0)::VARCHAR, 'null'))`,
+  { seesNulls: true },
+);
 const QUOTE_IF_EMPTY = primitive("quote_if_empty", VARCHAR, `COALESCE(NULLIF($0, ''), '""')`, { seesNulls: true });
 
 /** For most doubles the engine's JSON writer gives Java's form, in a fraction of the time that `general` takes. */
@@ -77,6 +84,7 @@ function rowText(columns: readonly NamedColumn[], { name: format }: ResultFormat
   const pieces = columns.flatMap(({ name, column }, index) => {
     const before =
       (index > 0 ? "," : `${isJsonArray(format) ? "," : ""}${open}`) + (isObject ? `${JSON.stringify(name)}:` : "");
+    if (format === "object" && column.type.kind === "varchar") return [text(before), call(SCANNABLE_STRING, column)];
     if (format !== "csv") return [text(before), ...jsonPieces(column, style)];
     // An empty line ends the result, so a row of one empty field must not be one.
     return [

@@ -1,13 +1,17 @@
 // The `sys` schema, in Druid's shape.
+import { sumOf } from "../base/collections.ts";
+import { version } from "../base/version.ts";
 import { DEFAULT_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
 import { BIGINT, VARCHAR } from "../plan/types.ts";
-import type { Storage } from "../storage/storage.ts";
+import type { Snapshot, Storage } from "../storage/storage.ts";
 import { liveRows, type Segment, type Table } from "../storage/table.ts";
 import type { Tasks } from "../tasks/tasks.ts";
 import { type SchemaProvider, systemSchema, systemTable } from "./schema.ts";
 
 /** How Druid writes the bounds of PARTITIONED BY ALL. */
 const ETERNITY = { start: "-146136543-09-08T08:23:32.096Z", end: "146140482-04-24T15:36:27.903Z" };
+
+const SERVER = "localhost";
 
 const iso = (millis: number): string => new Date(millis).toISOString();
 const boundOf = ({ interval }: Segment, end: "start" | "end"): string =>
@@ -17,13 +21,40 @@ function segmentName(table: Table, segment: Segment): string {
   return [table.name, boundOf(segment, "start"), boundOf(segment, "end"), segment.added, segment.id].join("_");
 }
 
+function segmentsOf({ tables }: Snapshot): { table: Table; segment: Segment }[] {
+  return [...tables.values()]
+    .filter(({ schema }) => schema === DEFAULT_SCHEMA)
+    .flatMap((table) => table.segments.map((segment) => ({ table, segment })));
+}
+
 export function sysSchema(storage: Storage, tasks: Tasks): SchemaProvider {
   return systemSchema("sys", {
+    // One process holds every segment, as a Historical would.
+    servers: systemTable({
+      items: (snapshot) => [sumOf(segmentsOf(snapshot), ({ segment }) => segment.bytes)],
+      columns: {
+        server: [VARCHAR, () => SERVER],
+        host: [VARCHAR, () => SERVER],
+        plaintext_port: [BIGINT, () => null],
+        tls_port: [BIGINT, () => -1],
+        server_type: [VARCHAR, () => "historical"],
+        tier: [VARCHAR, () => "_default_tier"],
+        curr_size: [BIGINT, (bytes) => bytes],
+        max_size: [BIGINT, () => null],
+        is_leader: [BIGINT, () => null],
+        start_time: [VARCHAR, () => iso(performance.timeOrigin)],
+        version: [VARCHAR, () => version],
+      },
+    }),
+    server_segments: systemTable({
+      items: segmentsOf,
+      columns: {
+        server: [VARCHAR, () => SERVER],
+        segment_id: [VARCHAR, ({ table, segment }) => segmentName(table, segment)],
+      },
+    }),
     segments: systemTable({
-      items: ({ tables }) =>
-        [...tables.values()]
-          .filter(({ schema }) => schema === DEFAULT_SCHEMA)
-          .flatMap((table) => table.segments.map((segment) => ({ table, segment }))),
+      items: segmentsOf,
       columns: {
         segment_id: [VARCHAR, ({ table, segment }) => segmentName(table, segment)],
         datasource: [VARCHAR, ({ table }) => table.name],

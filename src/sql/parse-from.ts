@@ -1,6 +1,6 @@
 // The FROM clause: tables, subqueries, table functions and joins.
 
-import { invalidInput } from "../base/errors.ts";
+import { invalidInput, type Span, unsupported } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseLateralView } from "./metrics-dialect.ts";
@@ -11,7 +11,7 @@ import { parseTypeName } from "./parse-operand.ts";
 import { parsePivot } from "./parse-pivot.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import { parseIndexName } from "./search-syntax.ts";
-import type { Alias, ColumnDefinition, Join, TableExpression, TableFunction } from "./syntax.ts";
+import type { Alias, ColumnDefinition, Expression, Join, TableExpression, TableFunction } from "./syntax.ts";
 
 /** In Calcite a comma is a CROSS JOIN. In MySQL it binds more loosely, so `a, b JOIN c` joins `b` to `c` first. */
 export function parseFrom(cursor: Cursor): TableExpression {
@@ -109,7 +109,9 @@ function parseUnaliased(cursor: Cursor): TableExpression {
 function parseTableFunction(cursor: Cursor): TableFunction {
   const start = cursor.peek();
   const name = cursor.identifier("a table function").toUpperCase();
-  const args = cursor.parenthesized(() => parseExpressions(cursor));
+  const args = cursor.parenthesized(() =>
+    cursor.peek(1).key === "=>" ? parseNamedArguments(cursor, name, start) : parseExpressions(cursor),
+  );
   const at = cursor.since(start);
   cursor.expect(")");
   const hasColumns = cursor.accept("EXTEND") || cursor.sees("(");
@@ -117,6 +119,23 @@ function parseTableFunction(cursor: Cursor): TableFunction {
   const table: TableFunction = { kind: "function", name, args, columns, at };
   cursor.tableFunctions.push(table);
   return table;
+}
+
+const externParameters = ["inputSource", "inputFormat", "signature"];
+
+/** `name => value` for each argument, in any order. */
+function parseNamedArguments(cursor: Cursor, name: string, at: Span): Expression[] {
+  if (name !== "EXTERN") throw unsupported(`${name} with named arguments is not supported; EXTERN reads files`, at);
+  const given = new Map<string, Expression>();
+  do {
+    const left = externParameters.filter((parameter) => !given.has(parameter));
+    const parameter = left.find((each) => cursor.accept(each.toUpperCase(), "=>"));
+    if (!parameter) throw cursor.unexpected(left.join(" or ") || "')'");
+    given.set(parameter, parseExpression(cursor));
+  } while (cursor.accept(","));
+  const missing = externParameters.slice(0, 2).find((parameter) => !given.has(parameter));
+  if (missing) throw invalidInput(`EXTERN needs its ${missing}`, at);
+  return externParameters.flatMap((parameter) => given.get(parameter) ?? []);
 }
 
 function parseColumn(cursor: Cursor): ColumnDefinition {

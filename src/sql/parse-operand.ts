@@ -37,6 +37,7 @@ export function parseOperand(cursor: Cursor): Expression {
   if (cursor.accept("EXISTS")) {
     return { kind: "exists", query: cursor.parenthesized(() => parseQuery(cursor)), at: cursor.since(start) };
   }
+  if (cursor.sees("ARRAY", "(", "SELECT")) throw unsupported("ARRAY of a query is not supported; use ARRAY_AGG", start);
   if (cursor.accept("ARRAY", "[") || (cursor.allows("array brackets") && cursor.accept("["))) {
     const items = cursor.sees("]") ? [] : parseExpressions(cursor);
     cursor.expect("]");
@@ -139,6 +140,7 @@ export function parseTypeName(cursor: Cursor): TypeName {
   }
   cursor.acceptOneOf("PRECISION", "VARYING", "INTEGER", "INT");
   const parameters = cursor.sees("(") ? parseTypeParameters(cursor) : [];
+  cursor.accept("WITHOUT", "TIME", "ZONE");
   return { name: start.key, parameters, isArray: cursor.accept("ARRAY"), at: cursor.since(start) };
 }
 

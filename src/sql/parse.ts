@@ -1,6 +1,6 @@
 // The entry point, and statements.
 
-import { invalidInput } from "../base/errors.ts";
+import { invalidInput, unsupported } from "../base/errors.ts";
 import { Cursor } from "./cursor.ts";
 import type { Dialect } from "./dialect.ts";
 import { metricsSql, startsInMetricsSql } from "./metrics-dialect.ts";
@@ -17,6 +17,9 @@ export function parse(sql: string, dialect: Dialect): Script {
   const cursor = new Cursor(sql, startsInMetricsSql(sql) ? metricsSql : dialect);
   const settings = parseHintSettings(cursor);
   while (cursor.allows("leading SET") && cursor.accept("SET")) settings.push(parseSetting(cursor));
+  if (settings.length > 0 && cursor.peek().kind === "end") {
+    throw invalidInput("SET lasts for one request, so a query must follow it", cursor.peek());
+  }
   const statement =
     parseMaterializedStatement(cursor) ||
     (dialect.name === "mysql" && parseConnectionStatement(cursor)) ||
@@ -37,6 +40,8 @@ function parseSetting(cursor: Cursor): Script["settings"][number] {
   return { key, value };
 }
 
+const mysqlVerbs = ["ALTER", "CREATE", "DELETE", "DESCRIBE", "SHOW", "TRUNCATE", "UPDATE", "USE"];
+
 function parseStatement(cursor: Cursor): Statement {
   const at = cursor.peek();
   const tableStatement = cursor.dialect.name === "mysql" && parseTableStatement(cursor);
@@ -44,6 +49,9 @@ function parseStatement(cursor: Cursor): Statement {
   if (cursor.accept("DROP")) {
     cursor.expect("TABLE");
     return { kind: "drop", ifExists: cursor.accept("IF", "EXISTS"), table: cursor.name("a table"), at };
+  }
+  if (cursor.dialect.name === "druid" && mysqlVerbs.includes(at.key)) {
+    throw unsupported(`This ${at.key} is not in Druid's SQL; the MySQL port may take it`, at);
   }
   if (!cursor.accept("EXPLAIN")) return parseQueryOrIngestion(cursor);
   const form = (["analyze", "verbose", "plan for"] as const).find((words) =>

@@ -6,15 +6,13 @@ import { suggestion } from "../../base/suggest.ts";
 import { splitTableName } from "../../sql/search-syntax.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { touches } from "../columns.ts";
-import { argsOf, call, callWith, type Expr, isCallOf, newColumn, nullOf, TRUE } from "../expr.ts";
-import { elementType, TO_ARRAY, VALUES_AS_KEYS } from "../functions/arrays.ts";
-import { convert } from "../functions/cast.ts";
+import { callWith, type Expr, nullOf, TRUE } from "../expr.ts";
 import { unify } from "../functions/coerce.ts";
 import { textOf } from "../functions/entry.ts";
 import { and, COALESCE } from "../functions/logic.ts";
-import { computed, filter, type Join, join, type Plan, project, SINGLE_ROW, scanAll } from "../plan.ts";
+import { computed, type Join, join, type Plan, project, SINGLE_ROW, scanAll } from "../plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../relation.ts";
-import { arrayOf, MULTI, NULL, typeName, VARCHAR } from "../types.ts";
+import { NULL } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindCondition, bindExpression } from "./expression.ts";
 import { bindJoinHint } from "./join-hint.ts";
@@ -23,6 +21,7 @@ import { bindQuery } from "./query.ts";
 import type { BoundQuery, Field, Scope } from "./scope.ts";
 import { seriesRelation } from "./series.ts";
 import { combine } from "./set-operation.ts";
+import { bindUnnest, isUnnest, joinUnnested } from "./unnest.ts";
 
 export interface Table {
   readonly plan: Plan;
@@ -149,39 +148,11 @@ function bindSeries(node: syntax.Expression, scope: Scope): Table {
   return relation ? tableOf(queryOf(relation), [name]) : bindUnnest(node, scope, NO_TABLE);
 }
 
-function bindUnnest(node: syntax.Expression, scope: Scope, left: Table): Table {
-  const value = bindExpression(node, { scope: scope.inner(left.fields), clause: "UNNEST" });
-  const array = located(node.at, () => unnested(value));
-  const source = node.kind === "call" && node.name === "GENERATE_SERIES" ? "generate_series" : "unnest";
-  const column = newColumn(scope.context.dialect.unnamedColumn(0, source), elementType(array));
-  return {
-    plan: { kind: "unnest", input: left.plan, array, column },
-    fields: [{ name: column.name, table: [source], expr: column }],
-  };
-}
-
-/** Multi-value text without values gives one row, of NULL, as it makes one group. An array that is NULL gives none. */
-function unnested(value: Expr): Expr {
-  const [cell = value] = isCallOf(value, TO_ARRAY) ? argsOf(value) : [];
-  const { kind } = cell.type;
-  if (kind === "multi" || kind === "varchar") return call(VALUES_AS_KEYS, convert(cell, MULTI));
-  if (kind === "array") return value;
-  if (kind === "null") return nullOf(arrayOf(VARCHAR));
-  const advice = kind === "json" ? "; JSON_QUERY_ARRAY makes one" : "";
-  throw invalidInput(`UNNEST takes an array, not ${typeName(value.type)}${advice}`);
-}
-
-function isUnnest(node: syntax.TableExpression): boolean {
-  return node.kind === "unnest" || (node.kind === "aliased" && isUnnest(node.table));
-}
-
 function bindJoin(node: syntax.Join, scope: Scope): Table {
   const left = bindFrom(node.left, scope);
-  const lateral = isUnnest(node.right);
-  if (lateral && node.type !== "inner") throw invalidInput("UNNEST can only follow a comma or an inner join", node.at);
   const right = bindFrom(node.right, scope, left);
   const { condition, fields } = node.using ? bindUsing(node, left, right, scope) : bindOn(node, left, right, scope);
-  if (lateral) return { plan: filter(right.plan, condition), fields };
+  if (isUnnest(node.right)) return { plan: joinUnnested(node, right.plan, condition), fields };
   const type = joinTypes[node.type];
   const [first, second] = node.type.startsWith("right") ? [right, left] : [left, right];
   const plan = join(type, first.plan, second.plan, condition);

@@ -97,7 +97,7 @@ function bindKey(key: syntax.Expression, items: readonly SelectItem[], scope: Sc
 }
 
 /** A multi-value key makes a group for each of its values. */
-function planKeys(rows: Plan, exprs: readonly Expr[], hasSets: boolean): { input: Plan; keys: Binding[] } {
+export function singleValued(rows: Plan, exprs: readonly Expr[]): { input: Plan; singles: Expr[] } {
   let input = rows;
   const singles = exprs.map((expr) => {
     if (expr.type.kind !== "multi") return expr;
@@ -105,6 +105,11 @@ function planKeys(rows: Plan, exprs: readonly Expr[], hasSets: boolean): { input
     input = { kind: "unnest", input, array: call(VALUES_AS_KEYS, expr), column };
     return column;
   });
+  return { input, singles };
+}
+
+function planKeys(rows: Plan, exprs: readonly Expr[], hasSets: boolean): { input: Plan; keys: Binding[] } {
+  const { input, singles } = singleValued(rows, exprs);
   const nameOf = (expr: Expr): string => (expr.kind === "column" ? expr.name : "key");
   if (!hasSets) return { input, keys: singles.map((expr) => passOrCompute(input, nameOf(expr), expr)) };
   const items = singles.map((expr) => computed(nameOf(expr), expr));

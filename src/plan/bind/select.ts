@@ -19,7 +19,7 @@ import { mapExprs, outputSet } from "../traverse.ts";
 import { bindCondition, bindExpression, type Site, sortKey } from "./expression.ts";
 import { bindFrom, NO_TABLE, type Table } from "./from.ts";
 import { inGroupOrder } from "./group-order.ts";
-import { bindGrouping, type Grouping } from "./grouping.ts";
+import { bindGrouping, type Grouping, singleValued } from "./grouping.ts";
 import type { BoundQuery, Scope } from "./scope.ts";
 
 /** An item of the select list, with any `*` expanded. */
@@ -70,18 +70,22 @@ export function selectFrom(
 
   const selected = items.map((item) => ({ ...item, expr: regroup(item.expr, item.at) }));
   const sorted = orderBy.map((item, index) => ({ item, expr: regroup(present(sortValues[index]), item.value.at) }));
-  return finish(plan, selected, sorted, node.distinct);
+  return finish(plan, selected, sorted, node.distinct, scope);
 }
 
 function finish(
-  input: Plan,
+  rows: Plan,
   items: readonly SelectItem[],
   sorted: readonly { item: syntax.OrderItem; expr: Expr }[],
   distinct: boolean,
+  { semantics }: Scope,
 ): BoundQuery {
+  const grouped = distinct && semantics.distinctSplits ? distinctExprs(items.map(({ expr }) => expr)) : [];
+  const { input, singles } = singleValued(rows, grouped);
+  const singleOf = new Map(grouped.map((expr, place) => [keyOf(expr), singles[place]]));
   const bindings = new Map<string, Binding>();
   const columnFor = (name: string, expr: Expr): Column => {
-    const binding = bindings.get(keyOf(expr)) ?? passOrCompute(input, name, expr);
+    const binding = bindings.get(keyOf(expr)) ?? passOrCompute(input, name, singleOf.get(keyOf(expr)) ?? expr);
     bindings.set(keyOf(expr), binding);
     return binding.column;
   };

@@ -26,6 +26,8 @@ export interface Semantics extends TypeRules {
   readonly havingFilters: boolean;
   /** Groups have the order of their keys, where a query gives none. See group-order.ts. */
   readonly ordersGroups: boolean;
+  /** SELECT DISTINCT gives each value of multi-value text, as GROUP BY does, and not each cell. */
+  readonly distinctSplits: boolean;
   unknownTable(schema: string, name: string, isDefault: boolean): string;
   /** The codes that the dialect's clients tell these faults by. */
   readonly codes: { readonly unknownSchema?: string; readonly unknownTable?: string };
@@ -67,6 +69,7 @@ const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
     moveTime,
     havingFilters: false,
     ordersGroups: true,
+    distinctSplits: true,
     conditions: ["boolean", "null", "bigint"],
     unknownTable: (schema, name, isDefault) => `Object '${name}' not found${isDefault ? "" : ` within '${schema}'`}`,
     codes: {},
@@ -79,6 +82,7 @@ const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
     moveTime: moveDateTime,
     havingFilters: true,
     ordersGroups: false,
+    distinctSplits: false,
     conditions: ["boolean", "null", "bigint", "largeint", "decimal", "float", "double", "varchar", "date", "timestamp"],
     unknownTable: (schema, name) => `Unknown table '${schema}.${name}'`,
     codes: { unknownSchema: "UnknownDatabase", unknownTable: "UnknownTable" },
