@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ClickHouse, type Contender, DuckDb, Mortise } from "./contenders.ts";
 import { expectSameRows, geometricMean, millisOf, note, printHeading, printRow, race, times } from "./measure.ts";
 
-export type System = "mortise" | "duckdb" | "clickhouse";
+export type System = "mortise" | "duckdb" | "clickhouse" | "spark";
 
 export interface Query {
   readonly name: string;

@@ -12,6 +12,7 @@ import { planning } from "./planning.ts";
 import { repos } from "./repos.ts";
 import { searchIndexes } from "./search.ts";
 import { skew } from "./skew.ts";
+import { spark } from "./spark.ts";
 import { loading, results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
@@ -50,6 +51,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   tpch: () => compare(tpch(Number(values.scale), tools), options),
   "tpch-by-date": () => compare(withPeersSortedByDate(tpch(Number(values.scale), tools)), options),
   skew: () => skew(options),
+  spark: () => spark(options),
   planning: () => planning(retail, options),
   loading: () => loading([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),

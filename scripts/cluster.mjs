@@ -1,5 +1,6 @@
-// Starts a Spark cluster on this machine, and keeps it until it is interrupted.
+// Starts a Spark cluster and MinIO on this machine, and keeps it until it is interrupted.
 import { parseArgs } from "node:util";
+import { startMinio } from "./minio.mjs";
 import { startSpark } from "./spark/start.mjs";
 
 const { values } = parseArgs({
@@ -7,7 +8,10 @@ const { values } = parseArgs({
     workers: { type: "string", default: "2" },
     memory: { type: "string", default: "1g" },
     port: { type: "string", default: "15002" },
+    minio: { type: "boolean", default: true },
+    "minio-dir": { type: "string" },
   },
+  allowNegative: true,
 });
 
 console.error("Starting Spark. The first run installs it, which takes a minute or two.");

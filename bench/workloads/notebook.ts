@@ -43,6 +43,11 @@ const idioms: Record<System, Idiom> = {
     ageGroup: (dob) => `round(age('year', toDateTime64(${dob}, 3), toDateTime64('${ago(0)}', 3)), -1)`,
     number: (text) => `toFloat64(${text})`,
   },
+  spark: {
+    ...peerIdiom,
+    ageGroup: (dob) => `round(timestampdiff(YEAR, CAST(${dob} AS TIMESTAMP), TIMESTAMP '${ago(0)}'), -1)`,
+    number: (text) => `CAST(${text} AS DOUBLE)`,
+  },
 };
 
 /** One way of putting an age group beside the clicks `c`, for aliases with a given suffix. */

@@ -1,3 +1,12 @@
+// What the engines have in common about expressions that fail on some row.
+import type { Expr } from "../plan/expr.ts";
+import { mirrored } from "../plan/functions/logic.ts";
+
+/** A comparison of columns may be a join's condition, and so must stay free to move, even if it can fail. */
+export function mayJoin(term: Expr): boolean {
+  return term.kind === "call" && mirrored.has(term.fn) && term.args.every((side) => side.kind !== "literal");
+}
+
 /** What a row can do wrong, in the same words whichever engine met it. */
 export const rowFaults = {
   divisionByZero: "Division by zero; SAFE_DIVIDE gives NULL instead",

@@ -71,6 +71,24 @@ export async function compare(world: World, query: Fragment, isOrdered: boolean)
   return { rows, isInSqlite: theirs !== undefined, fault: detail ? { kind: "SQLite differs", detail } : undefined };
 }
 
+/** The same query on Spark, which may refuse it by name, against the embedded engine with rewrites off. */
+export async function compareOnSpark(world: World, query: Fragment, isOrdered: boolean, context: object) {
+  const answer = (settings: object) =>
+    world.run(ownText(query), settings).then(
+      (lines) => canonical(lines, isOrdered),
+      (error: Error) => error,
+    );
+  const rows = await answer({ optimize: false, timeout: TIMEOUT_MS });
+  if (rows instanceof Error) return { verdict: "fails as written" };
+  const actual = await answer({ ...context, engine: "spark" });
+  if (actual instanceof Error) {
+    if (/cannot run on Spark/.test(actual.message)) return { verdict: actual.message };
+    // Each engine spares itself other rows.
+    if (ON_SOME_ROWS.test(actual.message)) return { verdict: "fails on a row that the embedded engine skips" };
+  }
+  return { verdict: "answered", fault: actual instanceof Error ? actual.message : difference(rows, actual) };
+}
+
 async function explained(world: World, query: Fragment, optimize: boolean | string) {
   const [line] = await world.run(`EXPLAIN PLAN FOR ${ownText(query)}`, { optimize });
   return JSON.parse(JSON.parse(line)[0])[0] as { rules: string[]; sql: string };

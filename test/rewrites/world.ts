@@ -33,7 +33,7 @@ function valuesOf({ rows }: Write) {
 const inserting = (name: string, write: Write) =>
   write.rows.length > 0 ? `INSERT INTO ${name} VALUES ${valuesOf(write)};` : "";
 
-export async function openWorld(seed: number) {
+export async function openWorld(seed: number, spark?: string) {
   const dice = seededDice(seed);
   const kind = KINDS[seed % KINDS.length];
   const root = mkdtempSync(join(tmpdir(), "mortise-test-"));
@@ -45,6 +45,7 @@ export async function openWorld(seed: number) {
     allowedHosts: [],
     dataDir: join(root, "data"),
     importDir,
+    spark,
     hotBytes: kind.storage === "cold" ? 0 : undefined,
   });
   const { queries, storage, lookups } = server.services;

@@ -1,5 +1,10 @@
 // Runs the queries of a file of SQL cases on Spark. Each must give the recorded answer, or be refused by name.
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { compareOnSpark } from "../rewrites/compare.ts";
+import { seededDice } from "../rewrites/dice.ts";
+import { ownText } from "../rewrites/fragment.ts";
+import { QueryMaker } from "../rewrites/queries.ts";
+import { openWorld } from "../rewrites/world.ts";
 import { mysqlText } from "./mysql-text.ts";
 import { testServer } from "./server.ts";
 import { answer, casesOf, isQuery, mysqlAnswer, parseCase, postLookups } from "./sql-cases.ts";
@@ -30,4 +35,27 @@ export async function runCasesOnSpark(spark: string, file: string, every = 1) {
     }
   }
   return outcome;
+}
+
+const STEERINGS = [
+  {},
+  { optimize: "force" },
+  { optimize: false },
+  { optimize: "force", sqlJoinAlgorithm: "sortMerge" },
+  { maxNumTasks: 3 },
+];
+
+/** Generated queries on the database of one seed. Gives how many came to each verdict. */
+export async function runGeneratedOnSpark(spark: string, seed: number, queries: number) {
+  const world = await openWorld(seed, spark);
+  onTestFinished(world.close);
+  const verdicts: Record<string, number> = {};
+  for (let place = 0; place < queries; place++) {
+    const { sql, isOrdered } = new QueryMaker(seededDice(seed * 1000 + place)).statement();
+    const context = STEERINGS[place % STEERINGS.length];
+    const { verdict, fault } = await compareOnSpark(world, sql, isOrdered, context);
+    verdicts[verdict] = (verdicts[verdict] ?? 0) + 1;
+    expect.soft(fault, `${world.name}, ${JSON.stringify(context)}\n${ownText(sql)}\n${fault}`).toBeUndefined();
+  }
+  return verdicts;
 }

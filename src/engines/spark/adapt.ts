@@ -1,6 +1,9 @@
 // Restates the parts of a plan that Spark lacks, or would answer differently.
-import { mapKeeping } from "../../base/collections.ts";
-import { type Column, type Expr, integer, nullOf } from "../../plan/expr.ts";
+import { mapKeeping, partition } from "../../base/collections.ts";
+import { type Column, type Expr, hasSubquery, integer, nullOf } from "../../plan/expr.ts";
+import { factsBelow, mayFail } from "../../plan/facts.ts";
+import { and, conjunctsOf } from "../../plan/functions/logic.ts";
+import { mayJoin } from "../faults.ts";
 import { GROUPING } from "../../plan/functions/aggregates.ts";
 import { DENSE_RANK } from "../../plan/functions/window-functions.ts";
 import { instantiate } from "../../plan/identity.ts";
@@ -11,6 +14,9 @@ import {
   ascending,
   type Branch,
   computed,
+  type Filter,
+  fence,
+  filter,
   kept,
   type Plan,
   project,
@@ -27,8 +33,20 @@ export function adapt(root: Plan): Plan {
     const plan = descend(node.kind === "limit" ? limitingFirst(node) : node);
     if (plan.kind === "aggregate" && plan.keys.length > 0 && plan.sets?.some((set) => set.length === 0))
       return withGrandTotals(plan);
+    if (plan.kind === "filter") return guarded(plan);
     return plan.kind === "window" ? withoutExclusions(plan) : withPlainSubqueries(plan);
   });
+}
+
+/** Spark moves a term below a join, a grouping or an EXCEPT, where it may fail on a row that those would drop. */
+function guarded(plan: Filter): Plan {
+  const dropsRows = (input: Plan): boolean =>
+    input.kind === "project" ? dropsRows(input.input) : input.kind !== "scan" && input.kind !== "values";
+  const isRisky = (term: Expr): boolean =>
+    !hasSubquery(term) && mayFail(term, factsBelow(plan)) && !(mayJoin(term) && plan.input.kind === "join");
+  const [risky, safe] = partition(conjunctsOf(plan.predicate), isRisky);
+  if (risky.length === 0 || !dropsRows(plan.input)) return withPlainSubqueries(plan);
+  return filter(fence(withPlainSubqueries(filter(plan.input, and(safe)))), and(risky));
 }
 
 /** Spark takes the first rows of an order only where the limit stands directly on the sort. */

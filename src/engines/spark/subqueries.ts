@@ -1,6 +1,6 @@
 // Spark takes a subquery in few places, has no ANY, and outside WHERE gives FALSE for an IN that is NULL.
 import { partition } from "../../base/collections.ts";
-import { outerColumns, provides, touches } from "../../plan/columns.ts";
+import { columnsOf, outerColumns, provides, substitute, touches } from "../../plan/columns.ts";
 import {
   type Column,
   call,
@@ -18,6 +18,7 @@ import { instantiate, keyOf } from "../../plan/identity.ts";
 import {
   type Binding,
   computed,
+  fence,
   filter,
   type Join,
   kept,
@@ -48,7 +49,7 @@ export function withPlainSubqueries(plan: Plan): Plan {
       );
     case "filter": {
       // These Spark makes semi and anti joins. The other terms come first, so that fewer rows ask.
-      const [tests, rest] = partition(conjunctsOf(plan.predicate), isPlainTest);
+      const [tests, rest] = partition(conjunctsOf(plan.predicate), (term) => isPlainTest(term) && provides(plan.input, term));
       const [asking, plain] = partition(rest, hasSubquery);
       const input = filter(plan.input, and([...plain, ...tests]));
       return asking.length > 0 ? hoisted({ ...plan, input, predicate: and(asking) }) : input;
@@ -69,7 +70,9 @@ function isPlainTest(term: Expr): boolean {
 
 function hoisted(plan: Plan & { readonly input: Plan }): Plan {
   const hoister = new Hoister(plan.input, factsBelow(plan));
-  const result = { ...mapExprs(plan, (expr) => hoister.hoist(expr)), input: hoister.rows };
+  const plain = mapExprs(plan, (expr) => hoister.hoist(expr));
+  // Spark would merge the projection into a grouping, and then fail to find the subquery's outer columns.
+  const result = { ...plain, input: plan.kind === "aggregate" ? fence(hoister.rows) : hoister.rows };
   return plan.kind === "project" || plan.kind === "aggregate" ? result : project(result, outputOf(plan).map(kept));
 }
 
@@ -84,8 +87,11 @@ class Hoister {
   hoist(expr: Expr): Expr {
     const own = mapArgs(expr, (arg) => this.hoist(arg));
     if (own.kind !== "subquery") return own;
-    if (typeof own.form === "string") return this.add(own);
-    // A subquery sees only the query just around it, so what it compares with must be that query's own.
+    // A subquery sees only the query just around it, so all that it reads must be that query's own.
+    if (typeof own.form === "string") {
+      const distant = [...columnsOf(own)].filter((column) => !provides(this.rows, column));
+      return this.add(substitute(own, new Map(distant.map((column) => [column, this.add(column)]))));
+    }
     const args = own.args.map((arg) =>
       arg.kind === "literal" || (arg.kind === "column" && provides(this.rows, arg)) ? arg : this.add(arg),
     );

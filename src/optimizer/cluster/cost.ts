@@ -1,5 +1,8 @@
 // How long a plan is likely to take on a cluster, in nanoseconds. Moving a row costs more than anything done with it.
 import { memoized, sumOf } from "../../base/collections.ts";
+import { argsOf, type Expr } from "../../plan/expr.ts";
+import { NARROW_PRECISION } from "../../plan/functions/arithmetic.ts";
+import { type SkewSettings, unhintedSkew } from "../skew/hot-values.ts";
 import { joinKeys } from "../../plan/keys.ts";
 import type { Aggregate, Join, Plan } from "../../plan/plan.ts";
 import { childrenOf, exprsOf, inputsOf, outputOf } from "../../plan/traverse.ts";
@@ -21,6 +24,8 @@ const NS = {
   group: 40,
   newGroup: 200,
   windowCall: 150,
+  /** A number of more than 64 bits is an object. */
+  wideValue: 80,
   /** Scheduling one more stage, once. */
   stage: 40_000_000,
 } as const;
@@ -28,7 +33,13 @@ const NS = {
 /** Generated Java against vectorized C++. */
 const SLOWER_EXPRESSIONS = 4;
 
-export const costOn: (cluster: Cluster) => (plan: Plan) => number = memoized((cluster: Cluster) => {
+const isWide = ({ type }: Expr): boolean =>
+  type.kind === "largeint" || (type.kind === "decimal" && type.precision > NARROW_PRECISION);
+const wideValuesIn = (expr: Expr): number => Number(isWide(expr)) + sumOf(argsOf(expr), wideValuesIn);
+const computing = (expr: Expr): number => SLOWER_EXPRESSIONS * costOfExpr(expr) + NS.wideValue * wideValuesIn(expr);
+
+/** With `skew`, a join that will be split costs what its halves will. */
+export function costOn(cluster: Cluster, skew?: SkewSettings): (plan: Plan) => number {
   const { workers } = cluster;
   const shuffling = (rows: number, like: Plan): number =>
     rows * (NS.shuffle + NS.shuffledByte * widthOf(outputOf(like)));
@@ -37,7 +48,7 @@ export const costOn: (cluster: Cluster) => (plan: Plan) => number = memoized((cl
   const costOf = memoized((plan: Plan): number => {
     const below = plan.kind === "shared" ? costOf(plan.definition.plan) : sumOf(childrenOf(plan), costOf);
     const rows = plan.kind === "join" ? 0 : sumOf(inputsOf(plan), rowsOf);
-    return below + (rows * SLOWER_EXPRESSIONS * sumOf(exprsOf(plan), costOfExpr)) / workers + ownCost(plan, rows);
+    return below + (rows * sumOf(exprsOf(plan), computing)) / workers + ownCost(plan, rows);
   });
 
   function ownCost(plan: Plan, rows: number): number {
@@ -84,7 +95,7 @@ export const costOn: (cluster: Cluster) => (plan: Plan) => number = memoized((cl
     const exchange = exchangeOf(join, cluster);
     const stopsEarly = exchange && (join.type === "semi" || join.type === "anti");
     const pairs = stopsEarly ? rowsOf(join.left) : keyMatchesOf(join);
-    const pairing = pairs * (NS.pair + SLOWER_EXPRESSIONS * costOfExpr(join.condition));
+    const pairing = pairs * (NS.pair + computing(join.condition));
     if (!exchange) return NS.stage + pairing / workers;
     if (exchange.copied) {
       const probing = rowsOf(join[exchange.copied === "left" ? "right" : "left"]) * NS.probe;
@@ -92,17 +103,21 @@ export const costOn: (cluster: Cluster) => (plan: Plan) => number = memoized((cl
     }
     // A shuffle sends all the rows of one key to one task, for which the others then wait.
     const hot = hottestShare(join);
-    return 2 * NS.stage + (sorting(join.left) + sorting(join.right) + pairing) * (hot + (1 - hot) / workers);
+    const work = sorting(join.left) + sorting(join.right) + pairing;
+    const whole = 2 * NS.stage + work * (hot + (1 - hot) / workers);
+    if (!skew || join.type === "full" || !unhintedSkew(join, skew)) return whole;
+    const halves = (work * (1 - hot) + hot * (rowsOf(join.left) + rowsOf(join.right)) * NS.probe + hot * pairing) / workers;
+    return Math.min(whole, 3 * NS.stage + costOf(join.left) + costOf(join.right) + halves);
   }
 
   return costOf;
-});
+}
 
 /** The share of a join's input rows that its most common key holds. */
 function hottestShare(join: Join): number {
   const [key, another] = joinKeys(join);
   if (!key || another || join.hint?.kind === "half") return 0;
-  const hotRows = (side: Plan, expr: typeof key.own): number => {
+  const hotRows = (side: Plan, expr: Expr): number => {
     const { common, nullShare } = profileOf(side, expr);
     // Only a join that keeps unmatched rows shuffles those whose key is NULL.
     const keepsNulls = join.type === "full" || (side === join.left && (join.type === "left" || join.type === "anti"));

@@ -1,7 +1,7 @@
 import type { Plan } from "../../plan/plan.ts";
 import type { Cluster } from "../cluster/exchanges.ts";
 import type { Rule } from "../rule.ts";
-import { detectedSkew, type SkewSettings } from "../skew/hot-values.ts";
+import { unhintedSkew, type SkewSettings } from "../skew/hot-values.ts";
 import { splitJoin } from "../skew/split.ts";
 
 /**
@@ -18,7 +18,7 @@ export const splitSkewedJoins = (settings: SkewSettings, cluster?: Cluster): Rul
     }
     // The embedded engine's threads share one hash table and take rows as they come, so there a split gains nothing.
     const mayPay = cluster !== undefined || judge.pays(1, 1);
-    const hot = mayPay && !plan.hint && settings.enabled && settings.detects && detectedSkew(plan, settings);
+    const hot = mayPay && unhintedSkew(plan, settings);
     const split = hot && splitJoin(plan, hot, cluster);
     return split && typeof split !== "string" ? judge.choose(plan, [split]) : plan;
   },

@@ -60,7 +60,8 @@ function constantOf({ value }: CommonValue, type: SqlType): Expr {
 }
 
 /** The hot values of a large input's only key. Among several keys, one's hot value says little about their combination. */
-export function detectedSkew(join: Join, settings: SkewSettings): HotKey | undefined {
+export function unhintedSkew(join: Join, settings: SkewSettings): HotKey | undefined {
+  if (join.hint || !settings.enabled || !settings.detects) return undefined;
   const side = rowsOf(join.left) >= rowsOf(join.right) ? "left" : "right";
   const [equation, another] = joinKeys(join);
   if (!equation || another || rowsOf(join[side]) < settings.leastRows) return undefined;
