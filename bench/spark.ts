@@ -32,7 +32,11 @@ const skewed: Workload = {
     const pick = (salt: number, count: number): string => `(hash(i, ${salt}) % ${count})::BIGINT`;
     const write = (name: string, items: string, rows: number): Promise<unknown> =>
       duckdb.run(`COPY (SELECT ${items} FROM range(${rows}) t(i)) TO '${join(directory, name)}.parquet'`);
-    await write("customers", `i AS customer_id, 'region ' || ${pick(1, 50)} AS region, ${pick(2, 1000)} AS credit`, CUSTOMERS);
+    await write(
+      "customers",
+      `i AS customer_id, 'region ' || ${pick(1, 50)} AS region, ${pick(2, 1000)} AS credit`,
+      CUSTOMERS,
+    );
     for (const percent of HOT_PERCENTS) {
       const customer = `if(${pick(3, 100)} < ${percent}, 1001, ${pick(4, CUSTOMERS)})`;
       await write(`orders_${percent}`, `${customer} AS customer_id, ${pick(5, 1000)} AS amount`, ORDERS);
@@ -136,7 +140,12 @@ async function raceSkew(
   const [stock, tuned] = [await open(), await open(TUNED)];
   const names = ["Mortise", "Defaults", "Tuned, sort-merge", "Tuned, hash"];
   const moved: { percent: number; shuffled: number[]; busiest: number[] }[] = [];
-  printHeading(`${skewed.title}, ms`, ["One customer's share", ...names, "Defaults to Mortise", "Best tuned to Mortise"]);
+  printHeading(`${skewed.title}, ms`, [
+    "One customer's share",
+    ...names,
+    "Defaults to Mortise",
+    "Best tuned to Mortise",
+  ]);
   for (const percent of HOT_PERCENTS.filter((each) => options.only?.test(`${each}%`) !== false)) {
     const contenders: (() => Promise<Rows>)[] = [
       async () => (await mortise.run(skewedJoin(percent)))(),
@@ -152,7 +161,10 @@ async function raceSkew(
     printRow([`${percent}%`, ours, defaults, ...others, times(defaults / ours), times(Math.min(...others) / ours)]);
     await explain(mortise, skewedJoin(percent), options);
   }
-  printHeading("Millions of rows shuffled; and the most of those that one task read", ["One customer's share", ...names]);
+  printHeading("Millions of rows shuffled; and the most of those that one task read", [
+    "One customer's share",
+    ...names,
+  ]);
   for (const { percent, shuffled, busiest } of moved)
     printRow([`${percent}%`, ...shuffled.map((rows, place) => `${millions(rows)}; ${millions(busiest[place] ?? 0)}`)]);
   printProjection(moved.map(({ percent, shuffled }) => ({ percent, ours: shuffled[0] ?? 0 })));
@@ -174,17 +186,31 @@ function printProjection(measured: readonly { percent: number; ours: number }[])
   }
 }
 
-async function raceNotebook(mortise: Mortise, open: () => Promise<Stock>, cluster: Cluster, options: Options): Promise<void> {
+async function raceNotebook(
+  mortise: Mortise,
+  open: () => Promise<Stock>,
+  cluster: Cluster,
+  options: Options,
+): Promise<void> {
   const monitor = monitorOf(cluster.ui);
   const stock = await open();
   const ratios: number[] = [];
-  printHeading(`${largeNotebook.title}, on Spark`, ["Query", "Mortise, ms", "Stock, ms", "Ratio", "Millions of rows shuffled"]);
+  printHeading(`${largeNotebook.title}, on Spark`, [
+    "Query",
+    "Mortise, ms",
+    "Stock, ms",
+    "Ratio",
+    "Millions of rows shuffled",
+  ]);
   for (const { name, sql, check = sql, withoutJoin } of largeNotebook.queries) {
     if (withoutJoin || options.only?.test(name) === false) continue;
     const ours = await monitor.during(async () => (await mortise.run(check("mortise")))());
     const theirs = await monitor.during(() => stock.run(check("spark")));
     expectSameRows(name, ours.result, theirs.result);
-    const [own = 0, other = 0] = await race([() => mortise.run(sql("mortise")), () => stock.run(sql("spark"))], options.runs);
+    const [own = 0, other = 0] = await race(
+      [() => mortise.run(sql("mortise")), () => stock.run(sql("spark"))],
+      options.runs,
+    );
     ratios.push(other / own);
     printRow([name, own, other, times(other / own), `${millions(ours.shuffled)} against ${millions(theirs.shuffled)}`]);
     await explain(mortise, sql("mortise"), options);

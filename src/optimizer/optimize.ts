@@ -39,8 +39,7 @@ import { aimSkewHints, type SkewSettings } from "./skew/hot-values.ts";
 const LEAST_GAIN = 0.1;
 const LEAST_GAIN_NS = 300_000;
 
-function judgeBy(pays: Judge["pays"], cluster?: Cluster): Judge {
-  const cost = cluster ? costOn(cluster) : costOf;
+function judgeBy(pays: Judge["pays"], cost: (plan: Plan) => number): Judge {
   return {
     pays,
     choose(current, candidates) {
@@ -94,9 +93,10 @@ export interface Optimized {
 export function optimize(bound: Plan, { optimize: mode, skew, cluster }: Steering): Optimized {
   if (!mode) return { plan: bound, rules: [] };
   const rules = new Set<string>();
+  const pays = mode === "force" ? forced : byCost;
   const run: Run = {
     columns: outputOf(bound),
-    judge: judgeBy(mode === "force" ? forced : byCost, cluster),
+    judge: judgeBy(pays, cluster ? costOn(cluster, skew) : costOf),
     fired: (rule) => rules.add(rule),
   };
   let plan = inlineDefinitions(aimSkewHints(bound, skew), run);
@@ -105,7 +105,11 @@ export function optimize(bound: Plan, { optimize: mode, skew, cluster }: Steerin
   plan = settle(plan, shrinking, run);
   plan = shareAggregates(plan, run);
   plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);
-  plan = applyOnce(plan, [splitSkewedJoins(skew, cluster)], run);
+  plan = applyOnce(
+    plan,
+    [splitSkewedJoins(skew, cluster)],
+    cluster ? { ...run, judge: judgeBy(pays, costOn(cluster)) } : run,
+  );
   // The rest suit the embedded engine alone.
   if (cluster) return { plan: settle(plan, [pruneColumns], run), rules: [...rules] };
   plan = useCodes(plan, run);

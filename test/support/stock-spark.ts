@@ -17,7 +17,8 @@ export async function stockSession(url: string, settings: Record<string, string 
       const rows: unknown[][] = [];
       for await (const { batch } of channel.execute({ sessionId, plan: { root: { sql: { text } } } })) {
         const table = batch && tableFromIPC(new Uint8Array(batch.arrow));
-        for (let row = 0; table && row < table.numRows; row++) rows.push(table.children.map((column) => column.at(row)));
+        for (let row = 0; table && row < table.numRows; row++)
+          rows.push(table.children.map((column) => column.at(row)));
       }
       return rows;
     },

@@ -2,9 +2,8 @@
 import { mapKeeping, partition } from "../../base/collections.ts";
 import { type Column, type Expr, hasSubquery, integer, nullOf } from "../../plan/expr.ts";
 import { factsBelow, mayFail } from "../../plan/facts.ts";
-import { and, conjunctsOf } from "../../plan/functions/logic.ts";
-import { mayJoin } from "../faults.ts";
 import { GROUPING } from "../../plan/functions/aggregates.ts";
+import { and, conjunctsOf } from "../../plan/functions/logic.ts";
 import { DENSE_RANK } from "../../plan/functions/window-functions.ts";
 import { instantiate } from "../../plan/identity.ts";
 import {
@@ -26,6 +25,7 @@ import {
   type WindowCall,
 } from "../../plan/plan.ts";
 import { outputOf, subqueriesOf, transform } from "../../plan/traverse.ts";
+import { mayJoin } from "../faults.ts";
 import { withPlainSubqueries } from "./subqueries.ts";
 
 export function adapt(root: Plan): Plan {

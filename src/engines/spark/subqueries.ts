@@ -49,7 +49,10 @@ export function withPlainSubqueries(plan: Plan): Plan {
       );
     case "filter": {
       // These Spark makes semi and anti joins. The other terms come first, so that fewer rows ask.
-      const [tests, rest] = partition(conjunctsOf(plan.predicate), (term) => isPlainTest(term) && provides(plan.input, term));
+      const [tests, rest] = partition(
+        conjunctsOf(plan.predicate),
+        (term) => isPlainTest(term) && provides(plan.input, term),
+      );
       const [asking, plain] = partition(rest, hasSubquery);
       const input = filter(plan.input, and([...plain, ...tests]));
       return asking.length > 0 ? hoisted({ ...plan, input, predicate: and(asking) }) : input;

@@ -2,13 +2,13 @@
 import { memoized, sumOf } from "../../base/collections.ts";
 import { argsOf, type Expr } from "../../plan/expr.ts";
 import { NARROW_PRECISION } from "../../plan/functions/arithmetic.ts";
-import { type SkewSettings, unhintedSkew } from "../skew/hot-values.ts";
 import { joinKeys } from "../../plan/keys.ts";
 import type { Aggregate, Join, Plan } from "../../plan/plan.ts";
 import { childrenOf, exprsOf, inputsOf, outputOf } from "../../plan/traverse.ts";
 import { costOfExpr } from "../estimates/cost.ts";
 import { groupsOf, profileOf } from "../estimates/distinct.ts";
 import { groupingsOf, keyMatchesOf, rowsOf } from "../estimates/rows.ts";
+import { type SkewSettings, unhintedSkew } from "../skew/hot-values.ts";
 import { type Cluster, exchangeOf, widthOf } from "./exchanges.ts";
 
 /** For each row on one core, unless said otherwise. */
@@ -106,7 +106,8 @@ export function costOn(cluster: Cluster, skew?: SkewSettings): (plan: Plan) => n
     const work = sorting(join.left) + sorting(join.right) + pairing;
     const whole = 2 * NS.stage + work * (hot + (1 - hot) / workers);
     if (!skew || join.type === "full" || !unhintedSkew(join, skew)) return whole;
-    const halves = (work * (1 - hot) + hot * (rowsOf(join.left) + rowsOf(join.right)) * NS.probe + hot * pairing) / workers;
+    const halves =
+      (work * (1 - hot) + hot * (rowsOf(join.left) + rowsOf(join.right)) * NS.probe + hot * pairing) / workers;
     return Math.min(whole, 3 * NS.stage + costOf(join.left) + costOf(join.right) + halves);
   }
 

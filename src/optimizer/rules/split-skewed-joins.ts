@@ -1,7 +1,7 @@
 import type { Plan } from "../../plan/plan.ts";
 import type { Cluster } from "../cluster/exchanges.ts";
 import type { Rule } from "../rule.ts";
-import { unhintedSkew, type SkewSettings } from "../skew/hot-values.ts";
+import { type SkewSettings, unhintedSkew } from "../skew/hot-values.ts";
 import { splitJoin } from "../skew/split.ts";
 
 /**

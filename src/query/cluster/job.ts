@@ -41,6 +41,7 @@ export interface Ending {
 /** The encoders take the rows in parts of about this size. */
 const PART_BYTES = 4 * 2 ** 20;
 const PARTITION_BYTES = 128 * 2 ** 20;
+const PAGE_BYTES = 64 * 2 ** 20;
 const MOST_PARTITIONS = 2 ** 15;
 
 export class Job {
@@ -177,8 +178,8 @@ export class Job {
       partitions: mostTasks ?? partitionsFor(plan, cluster),
       isBounded: mostTasks !== undefined,
       neverBroadcasts,
-      // Spark measures the hash table, which is several times the size of its rows.
-      mostBroadcastBytes: neverBroadcasts ? undefined : 4 * cluster.mostBroadcastBytes,
+      // Spark measures the hash table, which is several times the size of its rows, and at least one page.
+      mostBroadcastBytes: neverBroadcasts ? undefined : 4 * cluster.mostBroadcastBytes + PAGE_BYTES,
     };
     yield* client.run(ending.request(sql, relations), tuning, {
       signal,
