@@ -37,6 +37,8 @@ export const limits = {
   preparedStatements: 16_000,
   /** Of one statement. */
   keptWarnings: 1024,
+  /** How long S3 may send nothing in answer to a request, which is then tried again, twice. */
+  s3SilenceMs: 30_000,
   globCharacters: 1000,
   /** Of joins, groups, crosses and unions within one another. */
   inputDepth: 32,

@@ -10,11 +10,17 @@ export class Scratch {
     mkdirSync(root, { recursive: true });
   }
 
-  /** A new empty directory. */
-  async create(): Promise<{ readonly path: string; remove(): Promise<void> }> {
+  /** A path that nothing else will take. */
+  reserve(): { readonly path: string; remove(): Promise<void> } {
     const path = join(this.root, randomUUID());
-    await mkdir(path);
     return { path, remove: () => rm(path, { recursive: true, force: true }) };
+  }
+
+  /** A new empty directory. */
+  async create(): Promise<ReturnType<Scratch["reserve"]>> {
+    const directory = this.reserve();
+    await mkdir(directory.path);
+    return directory;
   }
 
   async using<T>(work: (directory: string) => Promise<T>): Promise<T> {

@@ -230,7 +230,8 @@ export class Execution {
       return { ...placed, lowered: await placed.job.results() };
     }
     const planned = await planFor();
-    return { ...planned, lowered: lower(planned.optimized.plan), engine: placed.engine };
+    const { plan: lowered, scans } = this.environment.storage.store.fit(lower(planned.optimized.plan));
+    return { ...planned, stages: [...planned.stages, ...scans], lowered, engine: placed.engine };
   }
 
   /** As `plan`, and then runs the stages. A job is yet to run. */

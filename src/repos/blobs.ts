@@ -49,35 +49,46 @@ export class Blobs {
   }
 
   /** The whole of a small blob, or a stream of a large one. Either stays readable whatever is deleted meanwhile. */
-  open(content: Content): Buffer | Readable {
+  open(content: Content): Promise<Buffer | Readable> {
     if (content.size <= SHARED_BLOB_BYTES) return this.readSmall(content);
-    const fd = openSync(this.store.path(this.locate(content).object), "r");
-    return createReadStream("", { fd, highWaterMark: 2 ** 20 });
+    return this.reading(content, (path) => createReadStream("", { fd: openSync(path, "r"), highWaterMark: 2 ** 20 }));
   }
 
   async *read(contents: Iterable<Content>): AsyncGenerator<Buffer> {
     for (const content of contents) {
-      const bytes = this.open(content);
+      const bytes = await this.open(content);
       if (bytes instanceof Readable) yield* bytes;
       else yield bytes;
     }
   }
 
   /** Makes a blob a new file in the data directory. That may be a link to the stored one, so nothing may write to it. */
-  place(content: Content, destination: string): void {
-    if (content.size > SHARED_BLOB_BYTES) linkSync(this.store.path(this.locate(content).object), destination);
-    else writeFileSync(destination, this.readSmall(content), { flag: "wx", mode: 0o444 });
+  async place(content: Content, destination: string): Promise<void> {
+    if (content.size > SHARED_BLOB_BYTES) await this.reading(content, (path) => linkSync(path, destination));
+    else writeFileSync(destination, await this.readSmall(content), { flag: "wx", mode: 0o444 });
   }
 
-  readSmall(content: Content): Buffer {
+  readSmall(content: Content): Promise<Buffer> {
+    return this.reading(content, (path, start) => {
+      const bytes = Buffer.allocUnsafe(content.size);
+      const fd = openSync(path, "r");
+      try {
+        if (readSync(fd, bytes, 0, content.size, start) === content.size) return bytes;
+        throw new MortiseError("RUNTIME_FAILURE", `The stored file ${path} has been cut short`);
+      } finally {
+        closeSync(fd);
+      }
+    });
+  }
+
+  /** While an object is on its way from S3, the collector may move the blob out of it and delete it. */
+  private async reading<T>(content: Content, work: (path: string, start: number) => T): Promise<T> {
     const { object, start } = this.locate(content);
-    const bytes = Buffer.allocUnsafe(content.size);
-    const fd = openSync(this.store.path(object), "r");
     try {
-      if (readSync(fd, bytes, 0, content.size, start) === content.size) return bytes;
-      throw new MortiseError("RUNTIME_FAILURE", `The stored file ${this.store.path(object)} has been cut short`);
-    } finally {
-      closeSync(fd);
+      return await this.store.reading(object, (path) => work(path, start));
+    } catch (error) {
+      if (this.locate(content).object === object) throw error;
+      return this.reading(content, work);
     }
   }
 

@@ -14,10 +14,10 @@ const CHUNK_BYTES = 256 * 2 ** 10;
 const LONGEST_HEADER = 2 ** 16;
 
 /** Small pieces are joined, since a stream pays for each. */
-export async function* writeBundle(files: Iterable<BundledFile>): AsyncGenerator<Buffer> {
+export async function* writeBundle(files: Iterable<BundledFile> | AsyncIterable<BundledFile>): AsyncGenerator<Buffer> {
   const pieces: Buffer[] = [];
   let waiting = 0;
-  for (const { path, size, bytes } of files) {
+  for await (const { path, size, bytes } of files) {
     const header = Buffer.from(`${JSON.stringify({ path, size })}\n`);
     const isWhole = Buffer.isBuffer(bytes);
     pieces.push(header, ...(isWhole ? [bytes] : []));

@@ -1,13 +1,11 @@
 // Versioned files: repos, their branches, and commits.
 import { randomBytes } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { MortiseError, notFound } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import type { Scratch } from "../base/scratch.ts";
 import type { Database } from "../storage/database.ts";
-import { ObjectStore } from "../storage/object-store.ts";
+import type { ObjectStore } from "../storage/object-store.ts";
 import { parseAddress } from "./address.ts";
 import { Blobs } from "./blobs.ts";
 import type { Roots } from "./collect.ts";
@@ -69,18 +67,16 @@ export class Repos {
 
   constructor(
     private readonly database: Database,
-    directory: string,
+    store: ObjectStore,
     scratch: Scratch,
   ) {
     const directories = new Directories(database);
-    const store = new ObjectStore(join(directory, "blobs"));
     this.history = new History(database);
     this.trees = new Trees(directories);
     this.blobs = new Blobs(database, store, scratch);
     this.collector = new Collector({ database, directories, blobs: this.blobs }, () => this.roots());
-    // What a crash left behind.
-    const known = new Set(database.all<{ key: string }>("SELECT key FROM blob_objects").map(({ key }) => key));
-    for (const key of store.keys()) if (!known.has(key)) rmSync(store.path(key));
+    const objects = database.all<{ key: string; size: number }>("SELECT key, size FROM blob_objects");
+    store.keepOnly(new Map(objects.map(({ key, size }) => [key, size])));
   }
 
   create(name: string, description = ""): Repo {

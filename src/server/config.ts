@@ -7,6 +7,7 @@ import { validated } from "../base/validate.ts";
 import { pipelinesConfig } from "../pipelines/runner/runners.ts";
 import { sparkConfig } from "../query/cluster/config.ts";
 import { searchConfig } from "../sources/search/config.ts";
+import { s3Config } from "../storage/s3/config.ts";
 
 /** Each part of the server owns one key. */
 function configSchema(folder: string) {
@@ -14,6 +15,7 @@ function configSchema(folder: string) {
   return z.strictObject({
     search: searchConfig(path),
     spark: sparkConfig(path),
+    s3: s3Config,
     pipelines: pipelinesConfig.optional(),
   });
 }

@@ -47,6 +47,10 @@ export interface ServerOptions extends ListenOptions {
   readonly memoryBytes?: number;
   /** By default, a quarter of the data directory's disk. */
   readonly hotBytes?: number;
+  /** `s3://bucket/prefix`, to keep segments and repo files there. */
+  readonly store?: string;
+  /** For local copies of what is in S3. By default, a quarter of the data directory's disk. */
+  readonly cacheSize?: number;
   /** By default MORTISE_TOKEN, or else a new one, in a file that clients of the same user find. */
   readonly token?: string;
 }
@@ -66,14 +70,18 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     throw invalidInput(`The data directory ${directory} cannot be created (${code})`);
   });
   const disk = statfsSync(directory);
+  const quarter = (disk.blocks * disk.bsize) / 4;
+  const store = options.store ?? config.s3.store;
+  const cacheBytes = options.cacheSize ?? config.s3.cacheSize ?? quarter;
   const storage = await Storage.open({
     directory,
     memoryBytes:
       options.memoryBytes ?? Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY) / 2,
-    hotBytes: options.hotBytes ?? (disk.blocks * disk.bsize) / 4,
+    hotBytes: options.hotBytes ?? quarter,
+    s3: store === undefined ? undefined : { ...config.s3, store, cacheBytes },
   });
   const tasks = new Tasks(storage.database);
-  const repos = new Repos(storage.database, directory, storage.scratch);
+  const repos = new Repos(storage.database, storage.stores.blobs, storage.scratch);
   storage.commitOf = (branch) => repos.finalCommit(branch);
   const hidden = [directory, tokenFolder(), ...(options.config ? [resolve(options.config)] : [])];
   const pipelines = new Pipelines(storage.database, repos, tasks, { ...config.pipelines, directory, hidden });

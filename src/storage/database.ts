@@ -49,6 +49,7 @@ const migrations = [
      size INTEGER NOT NULL, PRIMARY KEY (pipeline, key, path),
      FOREIGN KEY (pipeline, key) REFERENCES datum_results ON DELETE CASCADE) WITHOUT ROWID;
    CREATE INDEX datum_outputs_by_path ON datum_outputs (pipeline, path);`,
+  "CREATE TABLE store (only INTEGER PRIMARY KEY, uri TEXT NOT NULL)",
 ];
 
 type Parameter = string | number | null;

@@ -13,7 +13,7 @@ import { parquetFields, type Relation } from "../plan/relation.ts";
 import { BIGINT } from "../plan/types.ts";
 import type { Description, NewSegment } from "./catalog.ts";
 import { type Arriving, dependsOnOldRows, mergedByKey, repeatedKey, replacedBy } from "./keyed.ts";
-import type { ObjectStore } from "./object-store.ts";
+import { fitted, type ObjectStore } from "./object-store.ts";
 import { type Places, readFiles } from "./read-segments.ts";
 import { locatedRelation } from "./relation.ts";
 import { type FieldStatistics, statisticsOfConstant } from "./statistics/gather.ts";
@@ -101,13 +101,14 @@ export class Edits {
     const plan = read(staged, [...fieldsFor(values), { name: parquetFields.position, column: order }]);
     const arriving = { plan, values, order, untouched };
     if (table.declared?.refusesRepeats) {
-      await refuseRepeated(session, repeatedKey(this.store, table, arriving, old));
+      const { input, columns } = repeatedKey(this.store, table, arriving, old);
+      await refuseRepeated(session, { input: await fitted(this.store, session, input), columns });
       return undefined;
     }
     const earlier = dependsOnOldRows(table, arriving) ? old : undefined;
     if (!earlier && !(await repeatsKeys(session, table, arriving, staged.rows))) return undefined;
     const { input, columns } = mergedByKey(this.store, table, arriving, earlier);
-    return writeParquet(session, input, fieldsFor(columns), `${staged.path}-merged`);
+    return writeParquet(session, await fitted(this.store, session, input), fieldsFor(columns), `${staged.path}-merged`);
   }
 }
 

@@ -1,16 +1,6 @@
-// Immutable files on disk, by key.
-import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync } from "node:fs";
-import { open, readdir, rename, rm, stat, symlink } from "node:fs/promises";
-import { join } from "node:path";
-
-/** A file system commits waiting flushes together. */
-const FLUSHES_AT_ONCE = 16;
-
-async function flush(path: string): Promise<void> {
-  const handle = await open(path, "r");
-  await handle.sync().finally(() => handle.close());
-}
+// Immutable files, by key, on disk or in S3.
+import type { Session } from "../engines/duckdb/session.ts";
+import type { Plan } from "../plan/plan.ts";
 
 /** A place in the store where a cluster's workers write. */
 export interface Staging {
@@ -23,60 +13,43 @@ export interface Staging {
   remove(): Promise<void>;
 }
 
-export class ObjectStore {
+/** A scan that is run ahead of its plan, a few segments at a time. */
+export interface PartedScan {
+  /** For EXPLAIN. */
+  readonly summary: string;
+  readonly request: object;
+  run(session: Session): Promise<void>;
+}
+
+export interface Fitted {
+  readonly plan: Plan;
+  readonly scans: readonly PartedScan[];
+}
+
+export interface ObjectStore {
   /** Other machines can read it wherever they are. */
-  readonly isShared: boolean = false;
-
-  constructor(private readonly directory: string) {
-    mkdirSync(directory, { recursive: true });
-  }
-
-  path(key: string): string {
-    return join(this.directory, key);
-  }
-
+  readonly isShared: boolean;
+  /** How many bytes of its objects one statement may read. */
+  readonly mostBytes: number;
+  /** Where a statement of the engine finds the object. Other readers use `reading`. */
+  path(key: string): string;
   /** As Hadoop spells it, with nothing escaped. */
-  uri(key: string): string {
-    return `file://${this.path(key)}`;
-  }
+  uri(key: string): string;
+  /** The file is there until `work` returns, which must not wait. */
+  reading<T>(key: string, work: (path: string) => T): Promise<T>;
+  /** A lowered plan with the same rows that keeps to `mostBytes`, and the scans that must run before it. */
+  fit(plan: Plan): Fitted;
+  staging(): Staging;
+  /** Takes over finished files and gives their keys. When it returns, they would survive a power cut. */
+  adopt(files: readonly string[], extension?: string, signal?: AbortSignal): Promise<string[]>;
+  remove(keys: readonly string[]): Promise<void>;
+  /** Once, at the start: the objects that the catalog lists, with their sizes. The others are what a crash left, and go. */
+  keepOnly(objects: ReadonlyMap<string, number>): void;
+}
 
-  staging(): Staging {
-    const key = `staging-${randomUUID()}`;
-    const pathOf = (name: string): string => join(this.path(key), name);
-    return {
-      uri: this.uri(key),
-      files: async () => {
-        const names = await readdir(this.path(key), { recursive: true });
-        return Promise.all(names.map(async (name) => ({ name, bytes: (await stat(pathOf(name))).size })));
-      },
-      fetch: (name, path) => symlink(pathOf(name), path),
-      adopt: (names) => this.adopt(names.map(pathOf)),
-      remove: () => this.remove([key]),
-    };
-  }
-
-  keys(): string[] {
-    return readdirSync(this.directory);
-  }
-
-  /** Moves finished files into the store and gives their keys. When it returns, they would survive a power cut. */
-  async adopt(files: readonly string[], extension = ".parquet"): Promise<string[]> {
-    if (files.length === 0) return [];
-    const keys = files.map(() => randomUUID() + extension);
-    try {
-      for (const [index, key] of keys.entries()) await rename(files[index] as string, this.path(key));
-      for (let first = 0; first < keys.length; first += FLUSHES_AT_ONCE)
-        await Promise.all(keys.slice(first, first + FLUSHES_AT_ONCE).map((key) => flush(this.path(key))));
-      // Windows cannot open a directory, and orders a rename before later writes by itself.
-      if (process.platform !== "win32") await flush(this.directory);
-      return keys;
-    } catch (error) {
-      await this.remove(keys);
-      throw error;
-    }
-  }
-
-  async remove(keys: readonly string[]): Promise<void> {
-    for (const key of keys) await rm(this.path(key), { force: true, recursive: true, maxRetries: 3 });
-  }
+/** As `fit`, and then runs the scans. */
+export async function fitted(store: ObjectStore, session: Session, lowered: Plan): Promise<Plan> {
+  const { plan, scans } = store.fit(lowered);
+  for (const scan of scans) await scan.run(session);
+  return plan;
 }

@@ -14,8 +14,9 @@ import type { Moment } from "./freshness.ts";
 import { HotCopy } from "./hot/hot-copy.ts";
 import { HotDatabase } from "./hot/hot-database.ts";
 import type { HotState } from "./hot/state.ts";
-import { ObjectStore } from "./object-store.ts";
+import type { ObjectStore } from "./object-store.ts";
 import { storedRelation } from "./relation.ts";
+import { openStores, type S3Options, type Stores } from "./stores.ts";
 import { type Table, type TableName, tableKey } from "./table.ts";
 import { type Lease, Versions } from "./versions.ts";
 import { SegmentWriter } from "./write-segments.ts";
@@ -26,6 +27,8 @@ export interface StorageOptions {
   readonly memoryBytes: number;
   /** How much disk the hot copy may take. With 0 every query reads segments. */
   readonly hotBytes: number;
+  /** Without it, segments and repo files are in the directory. */
+  readonly s3?: S3Options;
 }
 
 /** One version of every table, and a session whose transaction sees the hot rows that go with it. */
@@ -50,14 +53,15 @@ export class Storage {
   );
 
   private constructor(
-    { directory, hotBytes }: StorageOptions,
+    { hotBytes }: StorageOptions,
     readonly database: Database,
     readonly scratch: Scratch,
+    readonly stores: Stores,
     readonly engine: Engine,
     hotDatabase: HotDatabase,
   ) {
     this.catalog = new TableCatalog(database);
-    this.store = new ObjectStore(join(directory, "segments"));
+    this.store = stores.segments;
     this.versions = new Versions(this.catalog, this.store);
     this.hot = new HotCopy(hotDatabase, this.store, () => this.versions.lease(), hotBytes);
     const writer = new SegmentWriter(this.store, scratch);
@@ -75,9 +79,14 @@ export class Storage {
     mkdirSync(directory, { recursive: true });
     const database = new Database(directory, () => refuseStrangers(directory));
     const scratch = new Scratch(join(directory, "scratch"));
-    const engine = await Engine.open({ memoryBytes, spillDirectory: join(directory, "scratch", "spill") });
+    const stores = await openStores(directory, database, scratch, options.s3).catch((error) => {
+      database.close();
+      throw error;
+    });
+    const spillDirectory = join(directory, "scratch", "spill");
+    const engine = await Engine.open({ memoryBytes, spillDirectory, provide: stores.provide });
     const hotDatabase = await HotDatabase.open(engine, join(directory, "hot"), String(database.current("identity")));
-    return new Storage(options, database, scratch, engine, hotDatabase);
+    return new Storage(options, database, scratch, stores, engine, hotDatabase);
   }
 
   /** The newest version of a table, for a look at its description. Reading its rows takes a snapshot. */
@@ -135,10 +144,12 @@ export class Storage {
     await this.writes.merger.idle();
     await this.hot.worker.idle();
     await this.versions.collector.idle();
+    await this.stores.settled?.();
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.writes.merger, this.hot.worker, this.versions.collector].map((worker) => worker.stop()));
+    const workers = [this.writes.merger, this.hot.worker, this.versions.collector];
+    await Promise.all([...workers.map((worker) => worker.stop()), this.stores.close?.()]);
     await this.hot.database.pins.close();
     this.engine.close();
     this.database.close();
@@ -147,7 +158,7 @@ export class Storage {
 
 /** Files in these folders that the catalog does not know are deleted, so a new catalog must find them empty. */
 function refuseStrangers(directory: string): void {
-  const taken = ["segments", "blobs", "hot", "scratch", "results"]
+  const taken = ["segments", "blobs", "cache", "hot", "scratch", "results"]
     .map((name) => join(directory, name))
     .find((path) => existsSync(path) && readdirSync(path).length > 0);
   if (!taken) return;

@@ -2,7 +2,10 @@
 import { Worker } from "../base/worker.ts";
 import type { TableCatalog } from "./catalog.ts";
 import type { ObjectStore } from "./object-store.ts";
-import { filesOf, type Table } from "./table.ts";
+import type { Table } from "./table.ts";
+
+/** The catalog has no size for a delete file, which takes at most this and its positions. */
+const DELETE_FILE_BYTES = 1024;
 
 /** One version of every table. Its files stay until it is released. */
 export interface Lease {
@@ -22,8 +25,12 @@ export class Versions {
     private readonly store: ObjectStore,
   ) {
     // What a crash left behind: files of a write that never committed, and removed ones that were still being read.
-    const live = new Set([...catalog.tables.values()].flatMap((table) => table.segments.flatMap(filesOf)));
-    this.retire(store.keys().filter((key) => !live.has(key)));
+    const sizes = new Map<string, number>();
+    for (const { key, bytes, deletes } of [...catalog.tables.values()].flatMap((table) => table.segments)) {
+      sizes.set(key, bytes);
+      for (const file of deletes) sizes.set(file.key, DELETE_FILE_BYTES + file.rows * BigInt64Array.BYTES_PER_ELEMENT);
+    }
+    store.keepOnly(sizes);
   }
 
   lease(): Lease {

@@ -13,7 +13,7 @@ import { fixedMicros, MICROS, type Period, periodOfUnit, UTC } from "../plan/tim
 import { outputOf } from "../plan/traverse.ts";
 import { stagedFiles } from "./adopt-staged.ts";
 import type { Change, NewSegment } from "./catalog.ts";
-import type { ObjectStore } from "./object-store.ts";
+import { fitted, type ObjectStore } from "./object-store.ts";
 import { type Places, POSITION_FIELD, readFiles } from "./read-segments.ts";
 import { type FieldShape, type FieldStatistics, gatherStatistics } from "./statistics/gather.ts";
 import { type DeleteFile, type Field, liveRows, type Segment, type SegmentFile } from "./table.ts";
@@ -112,7 +112,7 @@ export class SegmentWriter {
     const paths = files.map((file) => file.path);
     const totalRows = sumOf(files, (file) => file.rows);
     const statistics = known ? [known] : await gatherStatistics(session, paths, shapesOf(fields), totalRows);
-    const keys = await this.store.adopt(paths);
+    const keys = await this.store.adopt(paths, ".parquet", session.signal);
     return files.map((file, place) => segmentOf(present(keys[place]), file, fields, present(statistics[place])));
   }
 
@@ -121,9 +121,15 @@ export class SegmentWriter {
     const fields = [{ name: POSITION_FIELD, column: places.position }];
     const byId = new Map(segments.map((segment) => [String(segment.id), segment]));
     return this.scratch.using(async (directory) => {
-      const written = await writeParquet(session, places.plan, fields, join(directory, "deletes"), {
-        partitionBy: places.segment,
-      });
+      const written = await writeParquet(
+        session,
+        await fitted(this.store, session, places.plan),
+        fields,
+        join(directory, "deletes"),
+        {
+          partitionBy: places.segment,
+        },
+      );
       const removed: Segment[] = [];
       const thinned: { segment: Segment; earlier: readonly DeleteFile[]; file: ParquetFile }[] = [];
       for (const [id, parts] of groupBy(written, (file) => String(file.partition))) {

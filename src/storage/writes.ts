@@ -12,7 +12,7 @@ import { verdictOf } from "../plan/ranges.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
 import type { Change, NewColumn, TableCatalog } from "./catalog.ts";
 import { segmentsToMerge } from "./merge-policy.ts";
-import type { ObjectStore } from "./object-store.ts";
+import { fitted, type ObjectStore } from "./object-store.ts";
 import { readPlaces, readSegments } from "./read-segments.ts";
 import { factsOf } from "./statistics/merge.ts";
 import { kindOf, type Segment, type StoredColumn, type Table, type TableName, tableKey } from "./table.ts";
@@ -181,7 +181,7 @@ export class Writes {
       const type = segments[0]?.fields[value.id]?.type ?? value.type;
       return { name: value.name, column: newColumn(value.name, type), value };
     });
-    const plan = readSegments(this.store, segments, wanted);
+    const plan = await fitted(this.store, session, readSegments(this.store, segments, wanted));
     const written = await this.writer.writeSegments(session, { plan, columns: wanted });
     await this.inTurn(turns, async () => {
       const before = this.catalog.tables.get(tableKey(table));

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import Sqlite from "libsql";
-import { startServer } from "../../src/server/server.ts";
+import { type ServerOptions, startServer } from "../../src/server/server.ts";
 import { seededDice } from "./dice.ts";
 import { COLUMNS, LOOKUPS, lookupMap, TABLES, timeAt, timeLiteral, type Write, writesOf } from "./tables.ts";
 
@@ -33,7 +33,7 @@ function valuesOf({ rows }: Write) {
 const inserting = (name: string, write: Write) =>
   write.rows.length > 0 ? `INSERT INTO ${name} VALUES ${valuesOf(write)};` : "";
 
-export async function openWorld(seed: number, spark?: string) {
+export async function openWorld(seed: number, options: Partial<ServerOptions> = {}) {
   const dice = seededDice(seed);
   const kind = KINDS[seed % KINDS.length];
   const root = mkdtempSync(join(tmpdir(), "mortise-test-"));
@@ -45,8 +45,8 @@ export async function openWorld(seed: number, spark?: string) {
     allowedHosts: [],
     dataDir: join(root, "data"),
     importDir,
-    spark,
     hotBytes: kind.storage === "cold" ? 0 : undefined,
+    ...options,
   });
   const { queries, storage, lookups } = server.services;
   // On tables this small a second thread only spins.

@@ -47,7 +47,7 @@ const STEERINGS = [
 
 /** Generated queries on the database of one seed. Gives how many came to each verdict. */
 export async function runGeneratedOnSpark(spark: string, seed: number, queries: number) {
-  const world = await openWorld(seed, spark);
+  const world = await openWorld(seed, { spark: spark });
   onTestFinished(world.close);
   const verdicts: Record<string, number> = {};
   for (let place = 0; place < queries; place++) {

@@ -89,11 +89,11 @@ export function fileRoutes(app: FastifyInstance, repos: Repos): void {
   app.get<Named>(`${COMMIT}/bundle`, async (request, reply) => {
     const commit = await reading(request.params, reply);
     const top = repos.entry(commit, queryOf(request, located).path);
-    function* files(): Generator<BundledFile> {
+    async function* files(): AsyncGenerator<BundledFile> {
       for (const entry of top.type === "file" ? [top] : trees.walk(commit.root, top.path)) {
         if (entry.type === "dir") continue;
         const start = top.type === "file" ? top.path.lastIndexOf("/") + 1 : childPath(top.path, "").length;
-        yield { path: entry.path.slice(start), size: entry.size, bytes: blobs.open(entry) };
+        yield { path: entry.path.slice(start), size: entry.size, bytes: await blobs.open(entry) };
       }
     }
     return sendBytes(reply, BUNDLE_TYPE, writeBundle(files()));

@@ -15,6 +15,8 @@ interface ServeFlags {
   readonly mysqlPort?: number;
   readonly allowedHosts?: string[];
   readonly memoryLimit?: number;
+  readonly store?: string;
+  readonly cacheSize?: number;
   readonly hotBudget?: number;
 }
 
@@ -35,6 +37,8 @@ export function serveCommand(): Command {
     .option("--allowed-hosts <names>", "names that clients may call this server by, besides localhost", hostNames)
     .option("--memory-limit <size>", "the engine's memory, past which it spills (default: half of RAM)", memory)
     .option("--hot-budget <size>", "disk for the hot copy; 0 turns it off (default: a quarter of the disk)", size)
+    .option("--store <uri>", "keep segments and repo files in s3://BUCKET/PREFIX, not in the data directory")
+    .option("--cache-size <size>", "disk for local copies of what is in S3 (default: a quarter of the disk)", size)
     .addHelpText("after", "\nExample:\n  mortise serve --data-dir ~/mortise-data --memory-limit 4GB")
     .action(serve);
 }

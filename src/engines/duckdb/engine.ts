@@ -1,18 +1,23 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 import { DIRECT_GROUP_BITS } from "../../optimizer/estimates/cost.ts";
-import { Session } from "./session.ts";
+import { type FileProvider, Session } from "./session.ts";
 
 export interface EngineOptions {
   /** Where joins, groups and sorts go once they outgrow memory. */
   readonly spillDirectory: string;
   readonly memoryBytes: number;
+  /** For a store whose files are not always here. */
+  readonly provide?: FileProvider;
 }
 
 /** The embedded DuckDB. Its settings are made once, here; no query changes them. */
 export class Engine {
-  private constructor(private readonly instance: DuckDBInstance) {}
+  private constructor(
+    private readonly instance: DuckDBInstance,
+    private readonly provide?: FileProvider,
+  ) {}
 
-  static async open({ spillDirectory, memoryBytes }: EngineOptions): Promise<Engine> {
+  static async open({ spillDirectory, memoryBytes, provide }: EngineOptions): Promise<Engine> {
     const instance = await DuckDBInstance.create(":memory:", {
       temp_directory: spillDirectory,
       memory_limit: `${Math.floor(memoryBytes)}B`,
@@ -23,7 +28,7 @@ export class Engine {
       // An assertion that fails inside one query must not stop every later one. The engine holds no data of its own.
       disable_database_invalidation: "true",
     });
-    const engine = new Engine(instance);
+    const engine = new Engine(instance, provide);
     // Dense codes can index an array of groups directly, far beyond the default of 12 bits.
     const settings = [
       "TimeZone = 'UTC'",
@@ -36,7 +41,7 @@ export class Engine {
   }
 
   async connect(signal?: AbortSignal): Promise<Session> {
-    return new Session(await this.instance.connect(), signal);
+    return new Session(await this.instance.connect(), signal, this.provide);
   }
 
   async using<T>(work: (session: Session) => Promise<T>, signal?: AbortSignal): Promise<T> {

@@ -4,25 +4,30 @@ import { textBytes } from "./text-bytes.ts";
 
 const INTERRUPT_EVERY_MS = 5;
 
+/** Makes the files that a statement reads exist, until the function that it gives is called. */
+export type FileProvider = (sql: string, signal: AbortSignal | undefined) => Promise<() => void>;
+
 /** One connection to the engine, running one statement at a time. Once `signal` aborts, each fails with its reason. */
 export class Session {
   /** Gives the error to throw for one of the engine's whose cause is not known. */
   explainUnknown: (error: Error) => Error = (error) => error;
   private unfinished: DuckDBResult | undefined;
   private fetching: Promise<unknown> | undefined;
+  private readonly deferred: (() => unknown)[] = [];
 
   constructor(
     private readonly connection: DuckDBConnection,
     public signal?: AbortSignal,
+    private readonly provide?: FileProvider,
   ) {}
 
   async execute(sql: string): Promise<void> {
-    await this.step(() => this.connection.run(sql));
+    await this.withFiles(sql, () => this.connection.run(sql));
   }
 
   /** The whole result, for statements whose answer is small. */
   async rows<Row = JS[]>(sql: string): Promise<Row[]> {
-    const reader = await this.step(() => this.connection.runAndReadAll(sql));
+    const reader = await this.withFiles(sql, () => this.connection.runAndReadAll(sql));
     return reader.getRowsJS() as Row[];
   }
 
@@ -31,6 +36,8 @@ export class Session {
    * twice, so one that `isSmall` is run whole instead.
    */
   async *streamText(sql: string, isSmall = false): AsyncGenerator<Buffer> {
+    const release = this.provide && (await this.provide(sql, this.signal));
+    if (release) this.defer(release);
     const result = await this.step<DuckDBResult>(() =>
       isSmall ? this.connection.run(sql) : this.connection.stream(sql),
     );
@@ -51,6 +58,12 @@ export class Session {
       yield bytes;
     }
     this.unfinished = undefined;
+    release?.();
+  }
+
+  /** Runs `cleanUp` once the session has closed. */
+  defer(cleanUp: () => unknown): void {
+    this.deferred.push(cleanUp);
   }
 
   async trackProgress(): Promise<void> {
@@ -74,6 +87,12 @@ export class Session {
       if (!chunk?.rowCount) this.unfinished = undefined;
     }
     this.connection.closeSync();
+    for (const cleanUp of this.deferred.splice(0)) await cleanUp();
+  }
+
+  private async withFiles<T>(sql: string, work: () => Promise<T>): Promise<T> {
+    const release = this.provide && (await this.provide(sql, this.signal));
+    return this.step(work).finally(release);
   }
 
   private async step<T>(work: () => Promise<T>): Promise<T> {

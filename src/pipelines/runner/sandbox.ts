@@ -58,7 +58,7 @@ export class Sandbox {
     for (const folder of needed) if (!existsSync(folder)) mkdirSync(folder, { recursive: true });
     for (const [path, content] of inputs) {
       const file = this.folder + path;
-      const bytes = content.isEmptied ? Buffer.alloc(0) : blobs.open(content);
+      const bytes = content.isEmptied ? Buffer.alloc(0) : await blobs.open(content);
       if (Buffer.isBuffer(bytes)) writeFileSync(file, bytes);
       else await pipeline(bytes, createWriteStream(file));
     }

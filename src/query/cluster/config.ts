@@ -1,7 +1,7 @@
 // The Spark cluster that the server may send work to. docs/spark.md describes the keys.
 import { z } from "zod";
 import { invalidInput } from "../../base/errors.ts";
-import { parseSize } from "../../base/size.ts";
+import { sizeSchema } from "../../base/validate.ts";
 import type { Storage } from "../../storage/storage.ts";
 import type { SparkCluster } from "./cluster.ts";
 
@@ -17,12 +17,7 @@ export interface SparkConfig {
   readonly maxBroadcastSize: number;
 }
 
-const size = (fallback: string): z.ZodPrefault<z.ZodType<number, unknown>> =>
-  z.coerce
-    .string()
-    .transform(parseSize)
-    .pipe(z.number({ error: "expected a size with its unit, such as 512MB or 4GB" }))
-    .prefault(fallback);
+const size = (fallback: string): z.ZodPrefault<typeof sizeSchema> => sizeSchema.prefault(fallback);
 
 export function sparkConfig(path: z.ZodType<string, string>): z.ZodType<SparkConfig> {
   return z

@@ -82,7 +82,7 @@ export class Parts {
       const text = kind === "parquet" ? "" : await file.textHead();
       const [firstLine = ""] = text.replace(/^\ufeff/, "").split(/[\r\n]/, 1);
       if (kind === "parquet" || stored.gzipped || matched.content.size > SHARED_BLOB_BYTES) {
-        parts.push(this.inspected(stored.path || this.placed(matched), options, matched.origin));
+        parts.push(this.inspected(stored.path || (await this.placed(matched)), options, matched.origin));
         tables.set(firstLine, tables.get(firstLine));
       } else if (
         kind === "delimited" &&
@@ -206,17 +206,17 @@ export class Parts {
     if (++this.opened % FILES_BETWEEN_PAUSES === 0) await setImmediate();
     this.workspace.signal.throwIfAborted();
     if (content.size <= SHARED_BLOB_BYTES)
-      return TextFile.inMemory(label, this.blobs.readSmall(content), this.workspace);
-    return TextFile.open({ label, path: this.placed(matched) }, this.workspace);
+      return TextFile.inMemory(label, await this.blobs.readSmall(content), this.workspace);
+    return TextFile.open({ label, path: await this.placed(matched) }, this.workspace);
   }
 
   private async openText(matched: MatchedFile): Promise<TextFile> {
     return (await recognize(await this.open(matched), { ...this.options, format: "csv" })).file;
   }
 
-  private placed({ content }: MatchedFile): string {
+  private async placed({ content }: MatchedFile): Promise<string> {
     const path = join(this.workspace.directory, randomUUID());
-    this.blobs.place(content, path);
+    await this.blobs.place(content, path);
     return path;
   }
 }

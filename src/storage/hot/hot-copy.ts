@@ -108,6 +108,10 @@ export class HotCopy {
 
   /** Evicts less used tables until this one should fit, or else declines it. */
   private async makeRoom(table: Table, tables: ReadonlyMap<number, Table>, signal: AbortSignal): Promise<boolean> {
+    if (sumOf(table.segments, ({ bytes }) => bytes) > this.store.mostBytes) {
+      this.decline(table);
+      return false;
+    }
     const needed = estimatedBytes(table) + (this.excess.get(layoutOf(table)) ?? 0);
     const bytesOf = (id: number): number => this.database.state.tables[id]?.bytes ?? 0;
     for (;;) {

@@ -1,0 +1,17 @@
+/** Works on up to `most` items at a time. After a failure it starts no more, and throws once those under way have ended. */
+export async function severalAtOnce<T>(
+  items: readonly T[],
+  most: number,
+  work: (item: T, place: number) => Promise<unknown>,
+): Promise<void> {
+  const waiting = items.entries();
+  const failures: unknown[] = [];
+  async function lane(): Promise<void> {
+    for (const [place, item] of waiting) {
+      if (failures.length > 0) return;
+      await work(item, place).catch((error) => failures.push(error));
+    }
+  }
+  await Promise.all(Array.from({ length: Math.min(most, items.length) }, lane));
+  if (failures.length > 0) throw failures[0];
+}

@@ -1,0 +1,44 @@
+// How to reach S3, and whether the object store is there. docs/s3.md describes the keys.
+import { z } from "zod";
+import { invalidInput } from "../../base/errors.ts";
+import { sizeSchema } from "../../base/validate.ts";
+
+/** What is left out comes from the usual AWS variables and files. */
+export interface S3Access {
+  readonly endpoint?: string;
+  readonly region?: string;
+  /** The bucket is in the URL's path, not in its host. By default, so it is with any endpoint but Amazon's own. */
+  readonly pathStyle?: boolean;
+}
+
+export interface S3Config extends S3Access {
+  /** `s3://bucket/prefix`, for segments and repo files. */
+  readonly store?: string;
+  readonly cacheSize?: number;
+}
+
+export const s3Config: z.ZodType<S3Config> = z
+  .strictObject({
+    endpoint: z.url({ protocol: /^https?$/, error: "expected an http or https URL" }).optional(),
+    region: z.string().optional(),
+    pathStyle: z.boolean().optional(),
+    store: z.string().optional(),
+    cacheSize: sizeSchema.optional(),
+  })
+  .prefault({});
+
+export interface Address {
+  readonly bucket: string;
+  readonly key: string;
+}
+
+/** The key is taken as written, as the AWS command line does. The text is not quoted, since it may hold a password. */
+export function parseS3Uri(uri: string, what: string): Address {
+  const [, bucket, key = ""] = /^s3[an]?:\/\/([\w.-]+)(?:\/(.*))?$/is.exec(uri) ?? [];
+  if (!bucket) throw invalidInput(`${what} is not of the form s3://bucket/path`);
+  return { bucket, key };
+}
+
+export function s3Uri({ bucket, key }: Address): string {
+  return `s3://${bucket}/${key}`;
+}
