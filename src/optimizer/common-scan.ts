@@ -43,3 +43,29 @@ export function commonScan(parts: readonly FilteredScan[]): CommonScan {
   const scan: Scan = { ...(parts[0] as FilteredScan).scan, columns: [...shared.values()] };
   return { rows: filter(scan, and([...(terms[0] ?? []).filter(isCommon), or(tests)])), tests, restate };
 }
+
+/** For each of `wanted`, a different one of `among` that reads the same rows of the same table, and all its columns. */
+export function sameScans(
+  wanted: readonly Plan[],
+  among: readonly Plan[],
+): ({ readonly scans: readonly Plan[] } & Pick<CommonScan, "restate">) | undefined {
+  const scans: Plan[] = [];
+  const renamed = new Map<Column, Expr>();
+  const restate = (expr: Expr): Expr => substitute(expr, renamed);
+  const termsOf = (predicate: Expr): string => conjunctsOf(predicate).map(keyOf).sort().join();
+  for (const own of wanted.map(asFilteredScan)) {
+    const found = among.find((plan) => {
+      const other = scans.includes(plan) ? undefined : asFilteredScan(plan);
+      if (!own || other?.scan.relation !== own.scan.relation) return false;
+      for (const { column, index } of own.scan.columns) {
+        const same = other.scan.columns.find((each) => each.index === index);
+        if (!same) return false;
+        renamed.set(column, same.column);
+      }
+      return termsOf(restate(own.predicate)) === termsOf(other.predicate);
+    });
+    if (!found) return undefined;
+    scans.push(found);
+  }
+  return { scans, restate };
+}

@@ -41,6 +41,7 @@ function mostRows(plan: Plan): number {
       const left = mostRows(plan.left);
       if (plan.type === "semi" || plan.type === "anti") return left;
       if (plan.type !== "full" && matchesAtMostOne(plan.right, plan.condition)) return left;
+      if (plan.type === "inner" && matchesAtMostOne(plan.left, plan.condition)) return mostRows(plan.right);
       return (left + 1) * (mostRows(plan.right) + 1);
     }
     case "read":

@@ -18,6 +18,7 @@ import { dropIdleJoin } from "./rules/drop-idle-join.ts";
 import { groupOnDays } from "./rules/group-on-days.ts";
 import { hashSparseKeys } from "./rules/hash-sparse-keys.ts";
 import { inlineDefinitions } from "./rules/inline-definitions.ts";
+import { joinToWindow } from "./rules/join-to-window.ts";
 import { liftProjections } from "./rules/lift-projections.ts";
 import { limitBeforeJoin } from "./rules/limit-before-join.ts";
 import { narrowDecimals } from "./rules/narrow-decimals.ts";
@@ -101,7 +102,7 @@ export function optimize(bound: Plan, { optimize: mode, skew, cluster }: Steerin
   };
   let plan = inlineDefinitions(aimSkewHints(bound, skew), run);
   plan = settle(plan, normalizing, run);
-  plan = applyOnce(plan, [orderJoins], run);
+  plan = applyOnce(plan, [orderJoins, joinToWindow], run);
   plan = settle(plan, shrinking, run);
   plan = shareAggregates(plan, run);
   plan = applyOnce(plan, [reduceByKeys, testAfterJoin, narrowDecimals], run);

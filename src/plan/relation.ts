@@ -35,6 +35,8 @@ export interface Dictionary {
   readonly id: number;
   /** A code and its text, in that order. */
   readonly entries: Relation;
+  /** The text of each code, if there are few. */
+  readonly values?: readonly string[];
 }
 
 export interface RelationColumn {

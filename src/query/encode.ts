@@ -30,6 +30,8 @@ export interface ValueStyle {
 
 export const JOIN_PIECES: Primitive = primitive("join_pieces", VARCHAR, "concat($*)", { seesNulls: true });
 const IS_FINITE = primitive("is_finite", BOOLEAN, "isfinite($0)");
+/** The engine's JSON writer would give a FLOAT the digits of the DOUBLE that it widens to. */
+const FLOAT_DIGITS = primitive("float_digits", VARCHAR, "CAST($0 AS VARCHAR)");
 const IS_PLAIN = primitive("is_plain", BOOLEAN, "(abs($0) BETWEEN 1e-3 AND 9999999.999999998e0)");
 export const CSV_FIELD: Primitive = primitive(
   "csv_field",
@@ -65,8 +67,10 @@ export function jsonPieces(value: Column, style: ValueStyle): Expr[] {
     const quoteOr = (instead: string): Expr => when(call(IS_NULL, value), text(instead), text('"'));
     return [quoteOr("null"), plain, quoteOr("")];
   }
-  if (isFloating(type))
-    return orNull(numberText(value, when(call(IS_FINITE, value), plain, call(JSON_TEXT, call(JSON_TEXT, value)))));
+  if (isFloating(type)) {
+    const number = call(type.kind === "double" ? JSON_TEXT : FLOAT_DIGITS, value);
+    return orNull(when(call(IS_FINITE, value), number, call(JSON_TEXT, call(JSON_TEXT, value))));
+  }
   const isJson =
     isNumeric(type) || isTime(type) || type.kind === "boolean" || (type.kind === "array" && !style.stringifyArrays);
   return orNull(isJson ? plain : call(JSON_TEXT, plain));

@@ -49,11 +49,11 @@ describe("result formats", () => {
     const { text } = await testServer();
     const row = async (items: string, context = {}) => (await text(`SELECT ${items}`, { context })).slice(2, -3);
     expect(await row("9007199254740993, 1.0, 1e10, 1e-5, CAST(0.1 AS FLOAT), 0.0 / 0.0, -1.0 / 0.0, TRUE, NULL")).toBe(
-      '9007199254740993,1.0,1.0E10,1.0E-5,0.1,"NaN","-Infinity",true,null',
+      '9007199254740993,1.0,10000000000.0,0.00001,0.1,"NaN","-Infinity",true,null',
     );
     const mixed = "(VALUES (0.001, 0), (9999999.5, NULL), (1e7, 0), (NULL, 0), (-0.00099, 0)) AS v(x, t)";
     expect(await text(`SELECT x, MILLIS_TO_TIMESTAMP(t) FROM ${mixed}`)).toBe(
-      "[[0.001,T],[9999999.5,null],[1.0E7,T],[null,T],[-9.9E-4,T]]\n".replaceAll("T", '"1970-01-01T00:00:00.000Z"'),
+      "[[0.001,T],[9999999.5,null],[10000000.0,T],[null,T],[-0.00099,T]]\n".replaceAll("T", '"1970-01-01T00:00:00.000Z"'),
     );
     const times = "TIMESTAMP '2000-01-01 00:00:00', DATE '2000-07-01'";
     expect(await row(times)).toBe('"2000-01-01T00:00:00.000Z","2000-07-01T00:00:00.000Z"');

@@ -81,7 +81,7 @@ function operation(scope: Scope, type: Type, a: Fragment, other: () => Fragment)
       );
     case "time":
       return dice.weighted(
-        [2, () => ({ own: sql`TIME_FLOOR(${a}, 'P1D')`, sqlite: sql`strftime('%Y-%m-%dT00:00:00.000Z', ${a})` })],
+        [6, () => ({ own: sql`TIME_FLOOR(${a}, 'P1D')`, sqlite: sql`strftime('%Y-%m-%dT00:00:00.000Z', ${a})` })],
         [
           1,
           () => ({

@@ -90,6 +90,7 @@ export class QueryMaker {
   private query(wanted: Wanted): Relation {
     const { dice } = this;
     if (this.tablesLeft >= 2 && !wanted.outer && dice.chance(0.06)) return this.runningTotal(wanted.types);
+    if (this.tablesLeft >= 2 && !wanted.outer && dice.chance(0.05)) return this.besideOwnGroup(wanted.types);
     if (this.tablesLeft < 2 || !dice.chance(wanted.isOutermost ? 0.1 : 0.25)) return this.select(wanted);
     const left = this.select({ ...wanted, isOutermost: false });
     const right = this.select({ outer: wanted.outer, types: left.columns.map(({ type }) => type) });
@@ -172,6 +173,42 @@ export class QueryMaker {
     return {
       sql: sql`SELECT ${list(items)} FROM ${asking.sql} JOIN ${counted.sql} ON ${allOf(terms)}${hasKey ? " GROUP BY 1" : ""}`,
       columns: types.map((type, place) => ({ sql: `c${place}`, type })),
+    };
+  }
+
+  /** Rows beside an aggregate of the same rows, by a key that perhaps also joins them to a third table. */
+  private besideOwnGroup(types?: readonly Type[]): Relation {
+    const { dice } = this;
+    this.tablesLeft -= 2;
+    const [fact, dimension] = [dice.pick(TABLES.facts), dice.pick(TABLES.dimensions)];
+    const [key, linked] = [dice.pick(["id", "k"]), dice.pick(["id", "k"])];
+    const isJoined = dice.chance(0.3);
+    const test = dice.pick(["", "", "n > 0", "s <> 'red'"]);
+    const rows = () => {
+      const [own, other] = [fact, dimension].map((name) => this.aliased(stored(name, COLUMNS)));
+      const column = (name: string, of = own) => of.columns.find((each) => `${each.sql}`.endsWith(`.${name}`)).sql;
+      const joined = isJoined ? sql` JOIN ${other.sql} ON ${column(linked)} = ${column(linked, other)}` : "";
+      const where = test && dice.chance(0.9) ? sql`${column(test[0])}${test.slice(1)}` : "TRUE";
+      return { ...own, sql: sql`${own.sql}${joined}`, key: column(key), where };
+    };
+    const [asking, grouped] = [rows(), rows()];
+    const [total, third] = [`t${this.aliases++}`, this.aliased(stored(dice.pick(TABLES.dimensions), COLUMNS))];
+    const call = aggregate({ ...this.scope(grouped.columns), subqueries: undefined }, "integer");
+    const groups = sql`(SELECT ${grouped.key} AS k, ${call} AS n FROM ${grouped.sql} WHERE ${grouped.where} GROUP BY 1)`;
+    const thirdKey = third.columns.find((each) => `${each.sql}`.endsWith(`.${key}`)).sql;
+    const hasThird = dice.chance(0.6);
+    const more = hasThird ? sql` JOIN ${third.sql} ON ${thirdKey} = ${dice.pick([asking.key, `${total}.k`])}` : "";
+    const columns = [
+      ...asking.columns,
+      ...(hasThird ? third.columns : []),
+      { sql: `${total}.n`, type: "integer" as const },
+    ];
+    const scope = this.scope(columns);
+    const where = allOf([asking.where, ...dice.several(0, 1, () => condition(scope, 0))]);
+    const items = types?.map((type) => ({ sql: value(scope, type), type })) ?? [dice.pick(columns), columns.at(-1)];
+    return {
+      sql: sql`SELECT ${list(items.map((each, place) => sql`${each.sql} AS c${place}`))} FROM ${asking.sql} JOIN ${groups} ${total} ON ${total}.k = ${asking.key}${more} WHERE ${where}`,
+      columns: items.map(({ type }, place) => ({ sql: `c${place}`, type })),
     };
   }
 

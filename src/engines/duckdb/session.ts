@@ -38,9 +38,13 @@ export class Session {
   async *streamText(sql: string, isSmall = false): AsyncGenerator<Buffer> {
     const release = this.provide && (await this.provide(sql, this.signal));
     if (release) this.defer(release);
-    const result = await this.step<DuckDBResult>(() =>
-      isSmall ? this.connection.run(sql) : this.connection.stream(sql),
-    );
+    if (isSmall) {
+      const whole = await this.step(() => this.connection.run(sql));
+      release?.();
+      for (let index = 0; index < whole.chunkCount; index += 1) yield takeText(whole.getChunk(index));
+      return;
+    }
+    const result = await this.step(() => this.connection.stream(sql));
     this.unfinished = result;
     const fetch = (): Promise<DuckDBDataChunk | null> => {
       const next = this.step(() => result.fetchChunk());
@@ -52,10 +56,7 @@ export class Session {
       if (!chunk || chunk.rowCount === 0) break;
       // The engine makes the next batch while this one is handled.
       next = fetch();
-      const bytes = textBytes(chunk);
-      // The collector does not see native memory, so a long result would otherwise pile up.
-      chunk.reset();
-      yield bytes;
+      yield takeText(chunk);
     }
     this.unfinished = undefined;
     release?.();
@@ -115,4 +116,11 @@ export class Session {
       signal?.removeEventListener("abort", interrupt);
     }
   }
+}
+
+function takeText(chunk: DuckDBDataChunk): Buffer {
+  const bytes = textBytes(chunk);
+  // The collector does not see native memory, so a long result would otherwise pile up.
+  chunk.reset();
+  return bytes;
 }

@@ -2,10 +2,11 @@
 import { columnsOfAll } from "../../plan/columns.ts";
 import { type Column, type Expr, newColumn } from "../../plan/expr.ts";
 import { equal } from "../../plan/functions/logic.ts";
-import { join, type Plan, type Scan } from "../../plan/plan.ts";
+import { join, kept, type Plan, project, type Scan } from "../../plan/plan.ts";
 import type { Dictionary } from "../../plan/relation.ts";
-import { outputSet } from "../../plan/traverse.ts";
+import { outputOf, outputSet } from "../../plan/traverse.ts";
 import { CODE, VARCHAR } from "../../plan/types.ts";
+import { decoded } from "./known-values.ts";
 
 export interface Code {
   readonly column: Column;
@@ -48,13 +49,16 @@ export function undecoded({ plan, codes }: Coded, exprs: Iterable<Expr>): Column
     : [...columnsOfAll(exprs)].filter((column) => codes.has(column) && !outputSet(plan).has(column));
 }
 
-/** Brings back the text that `exprs` read, by joining each code to its dictionary. The order of the rows is lost. */
+/** Brings back the text that `exprs` read, from each code's dictionary. The order of the rows may be lost. */
 export function withText(coded: Coded, exprs: Iterable<Expr>): Coded {
   let { plan } = coded;
   for (const text of undecoded(coded, exprs)) {
-    const { column, dictionary } = coded.codes.get(text) as Code;
-    const entries = entriesOf(dictionary, text);
-    plan = join("left", plan, entries.scan, equal(column, entries.code));
+    const code = coded.codes.get(text) as Code;
+    const expr = decoded(code);
+    const entries = entriesOf(code.dictionary, text);
+    plan = expr
+      ? project(plan, [...outputOf(plan).map(kept), { column: text, expr }])
+      : join("left", plan, entries.scan, equal(code.column, entries.code));
   }
   return plan === coded.plan ? coded : { ...coded, plan };
 }

@@ -9,6 +9,7 @@ import { costOfExpr, NS } from "../estimates/cost.ts";
 import { rowsOf } from "../estimates/rows.ts";
 import { selectivityOf } from "../estimates/selectivity.ts";
 import { type Coded, entriesOf } from "./coded.ts";
+import { testedOnCode } from "./known-values.ts";
 
 /** The engine keeps a column of fewer values than this as a dictionary in each block, and tests those by itself. */
 const ENGINE_DICTIONARY = 4000;
@@ -22,6 +23,7 @@ export function filterOnDictionary(
   const subjectOf = (term: Expr): Column | undefined => {
     const [column, another] = columnsOf(term);
     if (!column || another || !coded.codes.has(column) || hasSubquery(term)) return undefined;
+    if (term.kind === "call" && testedOnCode(term, coded.codes)) return undefined;
     // A dictionary has no entry for NULL, and may hold text that this column does not.
     return rejectsNulls(term, columnsOf(term)) && !mayFail(term, () => undefined) ? column : undefined;
   };

@@ -23,6 +23,7 @@ import { areComparable, type Code, type Coded, newCode, undecoded, withText } fr
 import { completeKeys } from "./complete-keys.ts";
 import { filterOnDictionary } from "./filter-on-dictionary.ts";
 import { withHotCodes } from "./hot-codes.ts";
+import { testedOnCode } from "./known-values.ts";
 import { translateKeys } from "./translate-keys.ts";
 
 type Codes = Coded["codes"];
@@ -30,6 +31,8 @@ type Codes = Coded["codes"];
 const NO_CODES: Codes = new Map();
 /** Nanoseconds to scan one entry of a dictionary while decoding. */
 const DECODING = 3;
+/** Grouping these takes less time than planning how to decode their groups. */
+const FEW_ROWS = 20_000;
 
 export function useCodes(root: Plan, run: Run): Plan {
   return new Encoder(run).finished(root, run.columns).plan;
@@ -118,7 +121,9 @@ class Encoder {
         );
       }
     }
-    return mapArgs(expr, (arg) => this.rewrite(arg, codes));
+    const tested = expr.kind === "call" && codes.size > 0 ? testedOnCode(expr, codes) : undefined;
+    if (tested) this.run.fired("code-constants");
+    return tested ?? mapArgs(expr, (arg) => this.rewrite(arg, codes));
   }
 
   private subquery(subquery: Subquery, codes: Codes): Expr {
@@ -164,6 +169,7 @@ class Encoder {
     // Each code that becomes a key may have to be decoded later, so its saving must cover that.
     const isWorthwhile = (text: Expr, { dictionary }: Code): boolean =>
       undecoded(input, [text]).length > 0 ||
+      (dictionary.values && rowsOf(plan.input) > FEW_ROWS) ||
       this.run.judge.pays(
         rowsOf(plan.input) * NS.textKey,
         dictionary.entries.estimatedRows * DECODING + rowsOf(plan) * NS.hashProbe,

@@ -31,6 +31,7 @@ export const NS = {
   key: 0.7,
   call: 0.6,
   newGroup: 18,
+  newText: 20,
   sort: 50,
   windowCall: 45,
 } as const;
@@ -88,9 +89,10 @@ function isUncoded(plan: Plan, key: Expr): boolean {
 
 export function hashingCost(plan: Plan, keys: readonly Expr[]): number {
   const groups = groupsOf(plan, keys);
-  const texts = keys.filter((key) => isUncoded(plan, key)).length;
+  // Few rows are not worth decoding by a large dictionary, and so are grouped as text.
+  const texts = keys.filter((key) => key.type.kind === "varchar" && slotsOf(plan, key) > rowsOf(plan)).length;
   const eachRow = NS.hashGroup + NS.key * keys.length + NS.textKey * texts + cacheMiss(groups) * (1 + texts / 2);
-  return rowsOf(plan) * eachRow + groups * (NS.newGroup + 2 * keys.length);
+  return rowsOf(plan) * eachRow + groups * (NS.newGroup + 2 * keys.length + NS.newText * texts);
 }
 
 function aggregateCost(plan: Aggregate, keys: readonly Expr[]): number {

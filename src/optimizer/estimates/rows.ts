@@ -4,7 +4,7 @@ import type { Expr } from "../../plan/expr.ts";
 import { isCallOf } from "../../plan/expr.ts";
 import { and, conjunctsOf, EQUAL } from "../../plan/functions/logic.ts";
 import { joinKeys } from "../../plan/keys.ts";
-import type { Aggregate, Join, Plan } from "../../plan/plan.ts";
+import type { Aggregate, Filter, Join, Plan } from "../../plan/plan.ts";
 import { domainOf, groupsOf, profileOf } from "./distinct.ts";
 import { selectivityOf } from "./selectivity.ts";
 
@@ -23,7 +23,7 @@ function estimate(plan: Plan): number {
     case "shared":
       return rowsOf(plan.definition.plan);
     case "filter":
-      return rowsOf(plan.input) * selectivityOf(plan.predicate, plan.input);
+      return estimateFilter(plan);
     case "project":
     case "window":
     case "sort":
@@ -41,6 +41,14 @@ function estimate(plan: Plan): number {
     case "join":
       return estimateJoin(plan);
   }
+}
+
+/** Keys that are tested after their join are no more independent of its own than they were in ON. */
+function estimateFilter({ input, predicate }: Filter): number {
+  const below = input.kind === "limit" && input.count === undefined ? input.input : input;
+  return below.kind === "join" && below.type === "inner"
+    ? rowsOf({ ...below, condition: and([below.condition, predicate].flatMap(conjunctsOf)) })
+    : rowsOf(input) * selectivityOf(predicate, input);
 }
 
 export function groupingsOf({ keys, sets }: Aggregate): Expr[][] {

@@ -1,7 +1,7 @@
 // The share of rows that a condition is likely to keep.
 import { sumOf } from "../../base/collections.ts";
 import { touches } from "../../plan/columns.ts";
-import type { Expr } from "../../plan/expr.ts";
+import type { Expr, Literal } from "../../plan/expr.ts";
 import { boundsFrom, factsAt } from "../../plan/facts.ts";
 import { conjunctsOf, EQUAL, IN, IS_NULL, mirrored, NOT, NOT_EQUAL, OR, SAME } from "../../plan/functions/logic.ts";
 import { keyOf } from "../../plan/identity.ts";
@@ -13,6 +13,7 @@ import { type Profile, profileOf } from "./distinct.ts";
 
 const UNKNOWN_COMPARISON = 0.45;
 const UNKNOWN_TEST = 0.2;
+const COMPUTED_TEXT = 0.01;
 
 type Inputs = [Plan, ...Plan[]];
 
@@ -49,10 +50,11 @@ function selectivityOfTerm(term: Expr, inputs: Inputs): number {
   const [first, ...others] = term.args as [Expr, ...Expr[]];
   const profile = (expr: Expr): Profile => profileOf(inputOf(expr, inputs), expr);
   const equalShare = (a: Expr, b: Expr): number => {
-    if (a.kind === "literal") return shareOfValue(profile(b), a.value);
-    return b.kind === "literal"
-      ? shareOfValue(profile(a), b.value)
-      : 1 / Math.max(profile(a).distinct, profile(b).distinct);
+    const [subject, other] = a.kind === "literal" ? [b, a] : [a, b];
+    if (other.kind !== "literal") return 1 / Math.max(profile(a).distinct, profile(b).distinct);
+    // A function of text, such as a prefix, may take far fewer values than its argument.
+    const least = subject.kind === "call" && subject.type.kind === "varchar" ? COMPUTED_TEXT : 0;
+    return Math.max(least, shareOfValue(profile(subject), other));
   };
   switch (term.fn) {
     case NOT:
@@ -76,7 +78,8 @@ function selectivityOfTerm(term: Expr, inputs: Inputs): number {
   }
 }
 
-function shareOfValue({ common, domain, nullShare }: Profile, value: unknown): number {
+function shareOfValue({ common, domain, nullShare, dictionary }: Profile, constant: Literal): number {
+  const value = constant.type.kind === "code" ? dictionary?.values?.[Number(constant.value)] : constant.value;
   const rest = Math.max(0, 1 - nullShare - sumOf(common.values(), (share) => share));
   return common.get(String(value)) ?? rest / Math.max(1, domain - common.size);
 }

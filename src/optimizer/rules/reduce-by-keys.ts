@@ -7,6 +7,7 @@ import { isUniqueOn, joinKeys } from "../../plan/keys.ts";
 import { aggregate, fence, type Join, join, kept, type Plan } from "../../plan/plan.ts";
 import { nodesOf } from "../../plan/traverse.ts";
 import { rowsOf } from "../estimates/rows.ts";
+import { equalColumns, graphOf } from "../join-graph.ts";
 import type { Rule } from "../rule.ts";
 import { placesIn } from "../spine.ts";
 
@@ -34,17 +35,19 @@ export const reduceByKeys: Rule = {
   },
 };
 
-/** Each plan below the other side that yields `partnerKey` has all of its values, and may be much cheaper to compute again. */
+/** Each plan below the other side that yields `partnerKey`, or its equal, has all of its values, and may be much cheaper to compute again. */
 function reductions(plan: Join, side: "left" | "right", key: Expr, partnerKey: Expr): Plan[] {
   const [rows, partner] = side === "left" ? [plan.left, plan.right] : [plan.right, plan.left];
   const canFilterItself = joinKeys(plan).length > 1 && rowsOf(rows) > rowsOf(partner) && isSafeOn(rows, key);
   const filtered: Rebuild = (keys, wanted) => fence(join("inner", rows, keys, equal(key, wanted)));
   const rebuild = groupingUnder(rows, key) ?? (canFilterItself ? filtered : undefined);
   if (!rebuild || partnerKey.kind !== "column") return [];
-  const sources = placesIn(partner).filter(({ plan }) => provides(plan, partnerKey) && isRepeatable(plan));
-  return sources.map(({ plan }) => {
+  const twins = equalColumns(graphOf(partner)).get(partnerKey) ?? [partnerKey];
+  return placesIn(partner).flatMap(({ plan }) => {
+    const twin = twins.find((column) => provides(plan, column));
+    if (!twin || !isRepeatable(plan)) return [];
     const copy = instantiate(plan);
-    const wanted = copy.renamed(partnerKey);
+    const wanted = copy.renamed(twin);
     const keys = isUniqueOn(copy.plan, [wanted]) ? copy.plan : aggregate(copy.plan, [kept(wanted)]);
     const result = rebuild(keys, wanted);
     reduced.add(result).add(keys);

@@ -27,6 +27,8 @@ import {
 const REBUILD_AT_GROWTH = 8;
 /** Against its Parquet files: the engine compresses less, and the codes come on top. */
 const SIZE_FACTOR = 2;
+/** Up to this size the planner is told a dictionary's values. */
+const MOST_KNOWN_BYTES = 8192;
 
 export function estimatedBytes(table: Table): number {
   return SIZE_FACTOR * sumOf(table.segments, (segment) => segment.bytes);
@@ -162,9 +164,10 @@ async function addValues(
     FROM (SELECT ${hotNames.values(column.id)} AS value, min(segment * ${2 ** 36} + position) AS first FROM ${rows} GROUP BY value) arriving
     ANTI JOIN ${name} USING (value) WHERE value IS NOT NULL ORDER BY code;
     SELECT count(*)::DOUBLE, COALESCE(sum(strlen(value)), 0)::DOUBLE FROM ${name} WHERE code >= ${size}`);
-  return added === 0 && typeof known !== "number"
-    ? known
-    : { id, size: size + added, bytes: bytes + textBytes + 4 * added };
+  if (added === 0 && typeof known !== "number") return known;
+  const grown = { id, size: size + added, bytes: bytes + textBytes + 4 * added };
+  if (grown.bytes > MOST_KNOWN_BYTES) return grown;
+  return { ...grown, values: (await session.rows<[string]>(`SELECT value FROM ${name} ORDER BY code`)).flat() };
 }
 
 function selectCodedRows(

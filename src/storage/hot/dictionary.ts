@@ -13,7 +13,7 @@ const SHARED_FROM = 0.5;
 const MOST_WASTE = 4;
 
 export const dictionaryOf: (stored: HotDictionary) => Dictionary = memoized(
-  ({ id, size }: HotDictionary): Dictionary => {
+  ({ id, size, values }: HotDictionary): Dictionary => {
     const known = {
       facts: { unique: true, neverNull: true },
       estimates: { distinct: size, nullShare: 0, common: new Map() },
@@ -24,6 +24,7 @@ export const dictionaryOf: (stored: HotDictionary) => Dictionary = memoized(
     ];
     return {
       id,
+      values,
       entries: {
         name: `dictionary ${id}`,
         columns,

@@ -12,7 +12,9 @@ import { SparePin } from "./spare-pin.ts";
 import { EMPTY_STATE, HOT_DATABASE, type HotState, hotNames } from "./state.ts";
 
 /** A hot copy of another format is thrown away and built again. */
-const FORMAT = 2;
+const FORMAT = 3;
+/** Half the engine's default. A thread scans a block at a time, so a dimension of 100,000 rows keeps two busy. */
+const BLOCK_ROWS = 61_440;
 const STATE = quotePath(hotNames.state);
 const HOT_COPY_DAMAGED = "HotCopyDamaged";
 
@@ -155,12 +157,13 @@ export class HotDatabase {
     const empty = { ...EMPTY_STATE, generation: ++this.generation };
     const [row] = await this.engine.using((session) =>
       session.rows<[string]>(`
-        ATTACH ${quoteText(join(this.directory, name))} AS ${HOT_DATABASE} (STORAGE_VERSION 'latest');
+        ATTACH ${quoteText(join(this.directory, name))} AS ${HOT_DATABASE} (STORAGE_VERSION 'latest', ROW_GROUP_SIZE ${BLOCK_ROWS});
         CREATE TABLE IF NOT EXISTS ${STATE} AS SELECT
           ${this.stamp} AS stamp, ${empty.generation} AS generation, ${quoteText(JSON.stringify(empty))} AS content;
         SELECT content FROM ${STATE} WHERE stamp = ${this.stamp}`),
     );
-    this.state = JSON.parse(present(row)[0]);
+    if (!row) throw new Error("It is of another format, or of another catalog");
+    this.state = JSON.parse(row[0]);
     this.generation = this.state.generation;
     this.recent.set(this.generation, this.state);
     this.file = { name, isDamaged: false };

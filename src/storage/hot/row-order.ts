@@ -9,6 +9,8 @@ import { hotNames } from "./state.ts";
 /** A slice spans a few of the engine's blocks, and within it rows keep their stored order and so their clustered keys. */
 const ROWS_A_SLICE = 200_000;
 const LEAST_SLICES = 5;
+/** Thinner slices would skip little more, and would scatter the rows of one key. */
+const MOST_SLICES = 24;
 
 /** Sort keys that come before the stored order: `__time`, or in a large table without one, slices of its first time. */
 export function rowOrder(table: Table, segments: readonly Segment[]): string[] {
@@ -21,7 +23,7 @@ export function rowOrder(table: Table, segments: readonly Segment[]): string[] {
   if (!first) return [];
   const time = times.find(({ column }) => column.name === TIME_COLUMN);
   if (time) return [hotNames.values(time.column.id)];
-  const slices = Math.floor(sumOf(segments, liveRows) / ROWS_A_SLICE);
+  const slices = Math.min(Math.floor(sumOf(segments, liveRows) / ROWS_A_SLICE), MOST_SLICES);
   if (slices < LEAST_SLICES) return [];
   const { column, range } = first;
   const value = hotNames.values(column.id);

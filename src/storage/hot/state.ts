@@ -7,6 +7,8 @@ export interface HotDictionary {
   /** Its codes are 0 up to this. */
   readonly size: number;
   readonly bytes: number;
+  /** By code, while it is small. */
+  readonly values?: readonly string[];
 }
 
 export interface HotTable {
