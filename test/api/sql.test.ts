@@ -53,7 +53,10 @@ describe("result formats", () => {
     );
     const mixed = "(VALUES (0.001, 0), (9999999.5, NULL), (1e7, 0), (NULL, 0), (-0.00099, 0)) AS v(x, t)";
     expect(await text(`SELECT x, MILLIS_TO_TIMESTAMP(t) FROM ${mixed}`)).toBe(
-      "[[0.001,T],[9999999.5,null],[10000000.0,T],[null,T],[-0.00099,T]]\n".replaceAll("T", '"1970-01-01T00:00:00.000Z"'),
+      "[[0.001,T],[9999999.5,null],[10000000.0,T],[null,T],[-0.00099,T]]\n".replaceAll(
+        "T",
+        '"1970-01-01T00:00:00.000Z"',
+      ),
     );
     const times = "TIMESTAMP '2000-01-01 00:00:00', DATE '2000-07-01'";
     expect(await row(times)).toBe('"2000-01-01T00:00:00.000Z","2000-07-01T00:00:00.000Z"');
