@@ -79,7 +79,7 @@ function exchangesTo(plan: Plan, input: Plan): string[] {
 
 const capitalized = (words: string): string => words.replace(/./, (first) => first.toUpperCase());
 
-function describeNode(plan: Plan): string {
+export function describeNode(plan: Plan): string {
   switch (plan.kind) {
     case "scan":
       return `Scan ${plan.relation.name}: ${list(plan.columns, ({ column }) => column.name)}`;

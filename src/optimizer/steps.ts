@@ -1,7 +1,7 @@
 // A plan as a graph of plain data, for those who draw it.
 import type { Plan } from "../plan/plan.ts";
 import { childrenOf, nodesOf } from "../plan/traverse.ts";
-import { describePlan } from "./describe.ts";
+import { describeNode } from "./describe.ts";
 import { rowsOf } from "./estimates/rows.ts";
 
 export interface Step {
@@ -24,10 +24,9 @@ export function stepsOf(root: Plan): Step[] {
     const half = node.kind === "join" && node.hint?.kind === "half" ? node.hint.rows : halves.get(node);
     for (const child of childrenOf(node)) halves.set(child, half);
     const inputs = node.kind === "shared" ? [node.definition.plan] : childrenOf(node);
-    const [line = ""] = describePlan(node);
     return {
       kind: node.kind === "set" && node.split ? "split" : node.kind,
-      text: node.kind === "shared" ? "Shared result" : line.slice(0, line.lastIndexOf("  (~")),
+      text: describeNode(node),
       estimatedRows: Math.round(rowsOf(node)),
       inputs: inputs.flatMap((input) => places.get(input) ?? []),
       half,

@@ -57,6 +57,8 @@ export interface ServerOptions extends ListenOptions {
 
 export interface Server {
   readonly url: string;
+  /** It carries the token, unless that was given: a lasting secret does not belong in a log. */
+  readonly consoleUrl: string;
   readonly mysqlPort: number | undefined;
   readonly services: Services;
   close(): Promise<void>;
@@ -133,7 +135,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     if (!givenToken) withdrawToken = offerToken(url, token);
     // Only now is everything that refers to blobs plugged in.
     repos.collector.wake();
-    return { url, mysqlPort: mysql?.port, services, close };
+    const consoleUrl = givenToken ? `${url}/` : `${url}/#token=${token}`;
+    return { url, consoleUrl, mysqlPort: mysql?.port, services, close };
   } catch (error) {
     await close();
     throw error;

@@ -1,3 +1,4 @@
+import { get } from "node:http";
 import { expect, test } from "vitest";
 import { pfs, pipelineServer } from "../support/pipelines.ts";
 import { testServer } from "../support/server.ts";
@@ -73,4 +74,17 @@ test("files and a join's preview come in pages", async () => {
     ["/1.txt", "key"],
     ["/note", "glob"],
   ]);
+});
+
+test("a link on another site may open the page, and nothing else", async () => {
+  const { url } = await testServer();
+  const statusOf = (path, dest) =>
+    new Promise((resolve) => {
+      const headers = { "sec-fetch-site": "cross-site", "sec-fetch-dest": dest };
+      get(url + path, { headers }, (response) => resolve(response.resume().statusCode));
+    });
+  expect(await statusOf("/unified-console.html", "document")).toBe(200);
+  expect(await statusOf("/", "iframe")).toBe(403);
+  expect(await statusOf("/mortise/v1/tasks", "document")).toBe(403);
+  expect((await fetch(`${url}/assets/..%2F..%2Fcli%2Fmain.js`)).status).toBe(404);
 });

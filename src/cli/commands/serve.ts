@@ -55,6 +55,7 @@ async function serve({ allowedHosts = [], memoryLimit, hotBudget, ...flags }: Se
     hotBytes: hotBudget,
   });
   console.error(`Mortise is listening on ${server.url}`);
+  console.error(`The console is at ${server.consoleUrl}`);
   console.error(`For MySQL clients: mariadb -h ${flags.host} -P ${server.mysqlPort} -u root`);
   await stopped;
   await server.close();

@@ -9,6 +9,7 @@ import { temporaryFolder } from "../../datagen/temporary-folder.ts";
 import { type Server, startServer } from "../../server/server.ts";
 import { ask } from "./ask.ts";
 import { type DemoSize, loadDemoData } from "./load.ts";
+import { loadPipeline } from "./pipeline.ts";
 import { queryToTry, questions } from "./sql.ts";
 
 interface DemoOptions {
@@ -29,13 +30,15 @@ export async function runDemo(options: DemoOptions, signal: AbortSignal): Promis
     const importDir = join(root.path, "files");
     await mkdir(importDir);
     server = await listen(join(root.path, "data"), importDir, options);
-    const client = new Client(server.url);
+    const client = new Client(server.url, server.services.token);
     await loadDemoData(client, importDir, options.size ?? NOTEBOOK_SIZE, signal);
     const now = new Date();
     for (const question of questions) console.log(await ask(client, question, now, signal));
     if (!options.serve || signal.aborted) return "shown";
     const stopped = once(signal, "abort");
-    console.log(nextSteps(server.url));
+    console.error();
+    await loadPipeline(client, signal);
+    console.log(nextSteps(server));
     await stopped;
     return "shown";
   } catch (error) {
@@ -57,13 +60,17 @@ async function listen(dataDir: string, importDir: string, { serve, port }: DemoO
   });
 }
 
-function nextSteps(url: string): string {
+function nextSteps({ url, consoleUrl }: Server): string {
   // In a fresh clone `mortise` is not on the PATH.
   const script = relative(process.cwd(), fileURLToPath(new URL("../../../bin/mortise.cjs", import.meta.url)));
   const isFoundByDefault = url.endsWith(`:${USUAL_PORT}`) && !process.env.MORTISE_URL;
   const mortise = `${isFoundByDefault ? "" : `MORTISE_URL=${url} `}node ${script.includes(" ") ? `"${script}"` : script}`;
   return `
-Mortise is serving these tables at ${url}. Try these in another terminal, in ${process.cwd()}:
+Mortise is serving all this. Open its console:
+
+  ${consoleUrl}
+
+Or try these in another terminal, in ${process.cwd()}:
 
   A query
     ${mortise} sql "${queryToTry}"

@@ -19,7 +19,7 @@ const SPAN_MILLIS = 48 * 3_600_000;
 const PROGRESS_MILLIS = 100;
 
 /** Shows a bar while `work` runs, and then one line on what it made. */
-async function step(label: string, work: (report: (share: number) => void) => Promise<string>): Promise<void> {
+export async function step(label: string, work: (report: (share: number) => void) => Promise<string>): Promise<void> {
   const began = performance.now();
   const made = await withProgress(label, work);
   console.error(`${label}: ${made} in ${duration(performance.now() - began)}`);

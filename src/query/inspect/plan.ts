@@ -8,6 +8,7 @@ import { bindIngestion } from "../../plan/bind/ingestion.ts";
 import { bindOutermost } from "../../plan/bind/query.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { nodesOf } from "../../plan/traverse.ts";
+import type { EngineChoice } from "../../tasks/tasks.ts";
 import type { Execution } from "../execution.ts";
 
 export interface PlanReport {
@@ -15,9 +16,12 @@ export interface PlanReport {
   readonly rules: readonly string[];
   /** What is fetched from other systems first. */
   readonly stages: readonly { readonly summary: string; readonly request: object }[];
+  readonly engine: EngineChoice;
   /** What the engine is sent. */
   readonly sql: string;
   readonly profile?: Profile;
+  /** In place of `profile`, the lines that EXPLAIN ANALYZE gives. */
+  readonly sparkProfile?: readonly string[];
 }
 
 /** With `analyze`, a SELECT is run too. Nothing is ever written. */
@@ -28,21 +32,24 @@ export async function planReport(execution: Execution, analyze: boolean): Promis
     throw invalidInput(analyze ? "Only a SELECT can be profiled" : "Only a SELECT, INSERT or REPLACE has a plan");
   const { scope, session } = await execution.resolve();
   const bound = statement.kind === "query" ? bindOutermost(statement, scope) : bindIngestion(statement, scope);
-  const { optimized, lowered, stages } = await (analyze ? execution.prepare(bound.plan) : execution.plan(bound.plan));
-  const sql = printQuery(
-    lowered,
-    bound.columns.map(({ column }) => column),
-  );
+  const { optimized, lowered, stages, engine, job } = await (analyze
+    ? execution.stage(bound.plan, statement)
+    : execution.plan(bound.plan, statement));
+  const columns = bound.columns.map(({ column }) => column);
+  const sql = job?.sql ?? printQuery(lowered, columns);
   return {
     steps: stepsOf(optimized.plan),
     rules: optimized.rules,
     stages: stages.map(({ summary, request }) => ({ summary, request })),
+    engine,
     sql,
-    profile: analyze ? await profileOf(session, sql, tableNamesOf(optimized.plan)) : undefined,
+    profile: analyze && !job ? await profileOf(session, sql, tableNamesOf(optimized.plan)) : undefined,
+    sparkProfile: analyze ? await job?.profile(session) : undefined,
   };
 }
 
-function tableNamesOf(plan: Plan): Map<string, string> {
+/** The user's name for each of the engine's tables that the plan reads. */
+export function tableNamesOf(plan: Plan): Map<string, string> {
   const names = new Map<string, string>();
   for (const scan of nodesOf(plan)) {
     if (scan.kind !== "scan") continue;

@@ -8,13 +8,13 @@ import { typeName } from "../../plan/types.ts";
 import { mysql } from "../../sql/dialect.ts";
 import { quoteName } from "../../sql/quote.ts";
 import type { Storage } from "../../storage/storage.ts";
-import { liveRows, type Segment, type TableName } from "../../storage/table.ts";
+import { kindOf, liveRows, type Segment, type TableName } from "../../storage/table.ts";
 import type { Execution } from "../execution.ts";
 import type { Queries } from "../queries.ts";
 import { inspect } from "./inspect.ts";
 
 export interface TableSummary extends TableName {
-  readonly kind: "table" | "view" | "lookup" | "index" | "system";
+  readonly kind: ReturnType<typeof kindOf> | "lookup" | "index" | "system";
   /** These two only if the rows are stored here. */
   readonly rows?: number;
   readonly bytes?: number;
@@ -71,9 +71,10 @@ function isCluster(schema: string, { environment }: Execution): boolean {
 function summaryOf(name: TableName, execution: Execution): TableSummary {
   const table = execution.environment.storage.table(name);
   if (!table) return { ...name, kind: isCluster(name.schema, execution) ? "index" : "system" };
-  if (table.view) return { ...name, kind: "view" };
+  if (kindOf(table) === "view") return { ...name, kind: "view" };
   const [rows, bytes] = [sumOf(table.segments, liveRows), sumOf(table.segments, (segment) => segment.bytes)];
-  return { ...name, kind: name.schema === LOOKUP_SCHEMA ? "lookup" : "table", rows, bytes };
+  const kind = name.schema === LOOKUP_SCHEMA ? "lookup" : kindOf(table);
+  return { ...name, kind, rows, bytes };
 }
 
 function listingOf(schema: string, catalog: Catalog, execution: Execution): SchemaListing {

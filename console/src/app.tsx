@@ -1,0 +1,119 @@
+// The frame around the views.
+import { type ComponentType, lazy, type ReactNode, useEffect, useLayoutEffect, useSyncExternalStore } from "react";
+import { SWRConfig, useSWRConfig } from "swr";
+import { type Address, useAddress } from "./lib/address.ts";
+import { useGet } from "./lib/api.ts";
+import { persistent } from "./lib/store.ts";
+import logo from "./logo.svg";
+import { Boundary } from "./ui/boundary.tsx";
+import { IconButton } from "./ui/controls.tsx";
+import { Questions } from "./ui/dialog.tsx";
+import { Icon, type IconName } from "./ui/icon.tsx";
+import { Empty } from "./ui/notices.tsx";
+import { Workbench } from "./workbench/workbench.tsx";
+
+interface View {
+  readonly title: string;
+  readonly icon: IconName;
+  readonly Page: ComponentType<{ address: Address }>;
+}
+
+const views = new Map<string, View>([
+  ["workbench", { title: "Workbench", icon: "terminal", Page: Workbench }],
+  ["tables", { title: "Tables", icon: "table", Page: lazy(() => import("./tables/tables.tsx")) }],
+  ["tasks", { title: "Tasks", icon: "pulse", Page: lazy(() => import("./tasks/tasks.tsx")) }],
+  ["pipelines", { title: "Pipelines", icon: "pipeline", Page: lazy(() => import("./pipelines/pipelines.tsx")) }],
+]);
+
+/** The addresses of Druid's console. */
+const aliases = new Map([
+  ["", "workbench"],
+  ["query", "workbench"],
+  ["ingestion", "tasks"],
+  ["datasources", "tables"],
+  ["segments", "tables"],
+  ["lookups", "tables"],
+]);
+
+const HEALTH_EVERY_MS = 3000;
+const chosenTheme = persistent<"light" | "dark" | null>("theme", null);
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+
+export function App(): ReactNode {
+  const address = useAddress();
+  const name = aliases.get(address.view) ?? address.view;
+  const view = views.get(name);
+  useEffect(() => {
+    document.title = view ? `${view.title} · Mortise` : "Mortise";
+  }, [view]);
+  return (
+    <SWRConfig value={{ dedupingInterval: 200, shouldRetryOnError: false }}>
+      <header className="top">
+        <span className="brand">
+          <img src={logo} alt="" width="20" height="20" />
+          Mortise
+        </span>
+        <nav aria-label="Views">
+          {Array.from(views, ([each, { title, icon }]) => (
+            <a key={each} href={`#${each}`} aria-current={each === name ? "page" : undefined}>
+              <Icon name={icon} />
+              {title}
+            </a>
+          ))}
+        </nav>
+        <span className="muted push">{location.host}</span>
+        <ThemeSwitch />
+      </header>
+      <Outage />
+      <main>
+        <h1 className="unseen">{view?.title ?? "Mortise"}</h1>
+        <Boundary key={name}>
+          {view ? <view.Page address={address} /> : <Empty icon="alert" title="There is no such view" />}
+        </Boundary>
+      </main>
+      <Questions />
+    </SWRConfig>
+  );
+}
+
+function watchSystemTheme(changed: () => void): () => void {
+  darkSystem.addEventListener("change", changed);
+  return () => darkSystem.removeEventListener("change", changed);
+}
+
+function ThemeSwitch(): ReactNode {
+  const system = useSyncExternalStore(watchSystemTheme, () => (darkSystem.matches ? "dark" : "light"));
+  const theme = chosenTheme.use() ?? system;
+  useLayoutEffect(() => {
+    document.documentElement.style.colorScheme = theme;
+  }, [theme]);
+  const other = theme === "dark" ? "light" : "dark";
+  return (
+    <IconButton
+      icon={other === "dark" ? "moon" : "sun"}
+      label={`Use the ${other} theme`}
+      onClick={() => chosenTheme.set(() => (other === system ? null : other))}
+    />
+  );
+}
+
+/** Says that the server is gone, and has everything fetched again when it is back. */
+function Outage(): ReactNode {
+  const { mutate } = useSWRConfig();
+  const { error } = useGet("/status/health", {
+    refreshInterval: HEALTH_EVERY_MS,
+    shouldRetryOnError: true,
+    onErrorRetry: (_error, _key, _config, retry) => void setTimeout(retry, HEALTH_EVERY_MS),
+  });
+  const isDown = Boolean(error);
+  useEffect(() => (isDown ? () => void mutate((key) => typeof key === "string") : undefined), [isDown, mutate]);
+  if (!isDown) return null;
+  return (
+    <div className="outage" role="alert">
+      <Icon name="alert" />
+      <span>
+        The server does not answer. Start it with <code>mortise serve</code>, and this page will carry on.
+      </span>
+    </div>
+  );
+}
