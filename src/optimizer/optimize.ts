@@ -15,6 +15,7 @@ import { computeBeforeJoin } from "./rules/compute-before-join.ts";
 import { distinctBeforeJoin } from "./rules/distinct-before-join.ts";
 import { dropIdleAggregate } from "./rules/drop-idle-aggregate.ts";
 import { dropIdleJoin } from "./rules/drop-idle-join.ts";
+import { groupInRanges } from "./rules/group-in-ranges.ts";
 import { groupOnDays } from "./rules/group-on-days.ts";
 import { hashSparseKeys } from "./rules/hash-sparse-keys.ts";
 import { inlineDefinitions } from "./rules/inline-definitions.ts";
@@ -114,6 +115,6 @@ export function optimize(bound: Plan, { optimize: mode, skew, cluster }: Steerin
   // The rest suit the embedded engine alone.
   if (cluster) return { plan: settle(plan, [pruneColumns], run), rules: [...rules] };
   plan = useCodes(plan, run);
-  plan = settle(plan, [pruneColumns, groupOnDays, hashSparseKeys], run);
+  plan = settle(plan, [pruneColumns, groupOnDays, groupInRanges, hashSparseKeys], run);
   return { plan, rules: [...rules] };
 }

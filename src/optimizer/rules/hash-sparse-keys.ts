@@ -14,7 +14,10 @@ export const hashSparseKeys: Rule = {
   rewrite(plan, _, judge): Plan {
     if (plan.kind !== "aggregate") return plan;
     const key = plan.keys.find(({ column }) => column.type.kind === "bigint" || column.type.kind === "code");
-    const indexing = key ? indexingCost(plan) : Infinity;
+    // The engine makes distinct rows first, if every call wants them, and then groups those like any others.
+    const isTwoSteps = plan.calls.every(({ distinct }) => distinct);
+    const last = isTwoSteps ? { ...plan, calls: plan.calls.map((each) => ({ ...each, distinct: false })) } : plan;
+    const indexing = key ? indexingCost(last) : Infinity;
     if (
       !key ||
       indexing === Infinity ||

@@ -1,0 +1,62 @@
+import { present } from "../../base/errors.ts";
+import { outerColumns } from "../../plan/columns.ts";
+import { call, type Expr, literal } from "../../plan/expr.ts";
+import { factsAt } from "../../plan/facts.ts";
+import { AT_LEAST, and, isNull, LESS, or } from "../../plan/functions/logic.ts";
+import { instantiate } from "../../plan/identity.ts";
+import { type Aggregate, filter, type Plan, unionAll } from "../../plan/plan.ts";
+import { outputOf } from "../../plan/traverse.ts";
+import { asFilteredScan } from "../common-scan.ts";
+import { costOf, hashingCost, indexingCost } from "../estimates/cost.ts";
+import { profileOf } from "../estimates/distinct.ts";
+import { rowsOf } from "../estimates/rows.ts";
+import type { Rule } from "../rule.ts";
+
+/** About as many groups as the processor's caches hold. */
+const GROUPS_A_RANGE = 400_000;
+const MOST_RANGES = 8;
+/** A stored range is rounded outward, and may pass what a BIGINT holds. */
+const LARGEST_BOUND = 9e18;
+
+const made = new WeakSet<Plan>();
+
+/**
+ * In a table of millions of groups every row waits for memory. Reading the rows again costs less than that, so they
+ * are grouped one range of a key at a time.
+ */
+export const groupInRanges: Rule = {
+  name: "group-in-ranges",
+  rewrite(plan, _, judge): Plan {
+    if (plan.kind !== "aggregate" || plan.sets || made.has(plan) || outerColumns(plan).size > 0) return plan;
+    const source = asFilteredScan(plan.input);
+    const [key] = plan.keys
+      .map(({ expr }) => expr)
+      .filter((expr) => expr.kind === "column" && (expr.type.kind === "bigint" || expr.type.kind === "code"))
+      .sort((a, b) => profileOf(plan.input, b).distinct - profileOf(plan.input, a).distinct);
+    const facts = source && key?.kind === "column" ? factsAt(plan.input)(key) : undefined;
+    if (!source || !key || !facts?.range) return plan;
+    const [min, max] = [Math.max(facts.range.min, -LARGEST_BOUND), Math.min(facts.range.max, LARGEST_BOUND)];
+    const count = Math.min(Math.max(2, Math.round(rowsOf(plan) / GROUPS_A_RANGE)), MOST_RANGES);
+    const bound = (place: number): Expr => literal(BigInt(Math.floor(min + ((max - min) * place) / count)), key.type);
+    // The first and last ranges are open, so every row is in exactly one.
+    const rangeAt = (place: number): Expr => {
+      const [from, below] = [call(AT_LEAST, key, bound(place)), call(LESS, key, bound(place + 1))];
+      if (place === 0) return facts.neverNull ? below : or([below, isNull(key)]);
+      return place === count - 1 ? from : and([from, below]);
+    };
+    const parts = Array.from(
+      { length: count },
+      (_, place): Aggregate => ({ ...plan, input: filter(source.scan, and([rangeAt(place), source.predicate])) }),
+    );
+    const keys = plan.keys.map(({ expr }) => expr);
+    const after = count * (costOf(plan.input) + hashingCost(present(parts.at(-1)).input, keys));
+    if (!judge.pays(costOf(plan.input) + Math.min(hashingCost(plan.input, keys), indexingCost(plan)), after))
+      return plan;
+    const branches = parts.map((part) => {
+      const copy = instantiate(part);
+      made.add(copy.plan);
+      return { input: copy.plan, columns: outputOf(plan).map(copy.renamed) };
+    });
+    return unionAll(outputOf(plan), branches);
+  },
+};
