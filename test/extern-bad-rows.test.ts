@@ -1,8 +1,9 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { extern, serverWithFiles } from "./fixtures/extern.ts";
+import { mortise } from "./support/program.ts";
 
 const json = { type: "json" };
 const csv = { type: "csv", findColumnsFromHeader: true };
@@ -25,10 +26,6 @@ const cases: [object, string | Buffer, string][] = [
   [json, '[{"n":1},\n7]', "line 2: expected '{' at '7]'"],
   [json, '{"rows":[{"n":1}]}', "it is one object, with a list of objects under 'rows'"],
   [json, '{"N":1}', "it has the key 'N', and not 'n'"],
-  [json, '{"s":["a"]}', "line 1: 's' holds a list; declare it VARCHAR ARRAY"],
-  [json, `${lines}{"n":NaN, "s" : ["a"]}`, "line 20001: 's' holds a list"],
-  [json, gzipSync(`${lines}{"\\u0073":[]}`), "line 20001: 's' holds a list"],
-  [json, `{"s":"${"a".repeat(2 ** 20 - 14)}"}\n{"s":["a"]}`, "line 2: 's' holds a list"],
   [json, `${'{"s":"a"}\n'.repeat(500)}{"N":1}`, "it has the key 'N', and not 'n'"],
   [csv, `${rows}2,b,c\n`, "line 30002: '2,b,c' has 3 fields, and should have 2"],
   [csv, `${rows}2\n`, "line 30002: '2' has 1 field, and should have 2"],
@@ -37,9 +34,6 @@ const cases: [object, string | Buffer, string][] = [
   [csv, `${rows}2,b\r\n3,c\r\n`, "line 30002: the file mixes Windows and Unix line endings"],
   [csv, latin1(`${rows}2,é\n`), "line 30002: '2,\ufffd' is not UTF-8"],
   [csv, "N,s\n1,a", "line 1: the header 'N,s' has no column 'n'"],
-  [csv, "n;s\n1;a", "Check 'delimiter' and 'skipHeaderRows'"],
-  [csv, Buffer.from("\ufeffn,s", "utf16le"), "it is UTF-16 text"],
-  [{ ...csv, listDelimiter: "|" }, "n,s\n1,a|b", "line 2: 'a|b' in the column 's' is a list"],
 ];
 
 test("a bad row fails the load with its place, and leaves the table as it was", async () => {
@@ -79,4 +73,44 @@ test("a bad time is traced to its file, line and value", async () => {
   await expect(
     sql(`REPLACE INTO t OVERWRITE WHERE __time < TIMESTAMP '2024-01-02' ${query} AND t <> 'soon' PARTITIONED BY DAY`),
   ).rejects.toThrow("b.json, line 2: __time is outside the range of OVERWRITE WHERE, where 't' is '2024-01-02'");
+});
+
+test("maxParseExceptions sets bad rows aside, with their places and reasons", async () => {
+  const { sql, from, client } = await serverWithFiles();
+  const inputs: [object, string, string[], string][] = [
+    [csv, `${rows}2,b,c\nx,"b\nc"\n7,z\n`, ["line 30002: 2,b,c", 'line 30003: x,"b\nc"'], "has 3 fields"],
+    [
+      json,
+      `${lines}{"n":2,\n{"n":"x"}\n{"n":7}`,
+      ['line 20001: {"n":2,', 'line 20002: {"n":"x"}'],
+      "is not valid JSON",
+    ],
+  ];
+  for (const [format, content, places, firstReason] of inputs) {
+    const input = from(content, format, "n BIGINT, s VARCHAR");
+    const replace = `REPLACE INTO t OVERWRITE ALL SELECT * FROM ${input} PARTITIONED BY ALL`;
+    const id = await client.submit(replace, { maxParseExceptions: 2 });
+    expect((await client.follow(id)).badRows?.count).toBe(2);
+    const aside = await client.lines<Record<string, string>>(`/mortise/v1/tasks/${id}/bad-rows`);
+    expect(aside.map(({ place, text }) => `${place}: ${text}`)).toEqual(places);
+    expect(aside.map(({ reason }) => reason)).toEqual([
+      expect.stringContaining(firstReason),
+      "'x' in the column 'n' is not a number that fits the type BIGINT",
+    ]);
+    await expect(sql(replace, { maxParseExceptions: 1 })).rejects.toThrow("More rows are bad than the 1 allowed");
+    expect(await sql("SELECT COUNT(*), MAX(n) FROM t")).toEqual([[10_001, 7]]);
+    expect(await sql(`SELECT COUNT(*) FROM ${input}`, { maxParseExceptions: -1 })).toEqual([[10_001]]);
+  }
+});
+
+test("mortise load --bad-rows saves them, rows without a time included", async () => {
+  const { sql, url, importDir } = await serverWithFiles();
+  const file = join(importDir, "bad.jsonl");
+  const args = ["load", "-", "--table", "t", "--replace", "--time-column", "d", "--bad-rows", file];
+  const input = "d,n\n2024-01-01,1\nsoon,2\n2024-01-02\n2024-01-03,4\n";
+  expect((await mortise(args, { url, input })).stderr).toContain(`Set aside 2 bad rows in ${file}`);
+  expect(await sql("SELECT n FROM t ORDER BY 1")).toEqual([[1], [4]]);
+  const saved = readFileSync(file, "utf8").trim().split("\n");
+  expect(saved.map((line) => JSON.parse(line).text)).toEqual(["2024-01-02", "soon,2"]);
+  expect((await mortise(args, { url, input })).stderr).toContain("exists; --bad-rows takes a new file");
 });

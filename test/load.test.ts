@@ -1,25 +1,9 @@
-import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { Client } from "../src/client/client.ts";
-import { upload } from "../src/client/upload.ts";
 import { serverWithFiles } from "./fixtures/extern.ts";
 
-async function loader() {
-  const server = await serverWithFiles();
-  const client = new Client(server.url);
-  /** Gives the stored columns and their types. */
-  async function load(content: string | Buffer, options = {}) {
-    const parameters = { table: "t", file: "f", mode: "replace", ...options };
-    const { taskId, columns } = await upload(client, Readable.from([content]), parameters);
-    await client.follow(taskId);
-    return columns.slice(1).map(({ name, type }) => `${name} ${type}`);
-  }
-  return { ...server, load };
-}
-
 test("a column takes a type only if that keeps every value", async () => {
-  const { load, sql } = await loader();
+  const { load, sql } = await serverWithFiles();
   const cases = [
     ["1", "-9223372036854775808", "BIGINT"],
     ["1", "2.50", "DOUBLE"],
@@ -51,7 +35,7 @@ test("a column takes a type only if that keeps every value", async () => {
 });
 
 test("every spelling of a table gives the same rows", async () => {
-  const { load, sql } = await loader();
+  const { load, sql } = await serverWithFiles();
   const clean = "day,name,price\n2024-01-13,Zoë,1234.5\n2024-02-01,B,2\n";
   const spellings: [string | Buffer, object?][] = [
     [gzipSync(clean)],
@@ -61,6 +45,7 @@ test("every spelling of a table gives the same rows", async () => {
     [Buffer.from(clean, "latin1"), { encoding: "windows-1252" }],
     ["\ufeffSales;;\r\n;;\r\nday;name;price\r\n13.01.2024;Zoë;1.234,5\r\n;;\r\n01.02.2024;B;2\r\n"],
     ['Sales, by day\n\nday,name,price,\n1/13/24,Zoë,"1,234.50",\n2/1/24,B, 2 ,\n'],
+    [",Sales,,\n,day,name,price\n,2024-01-13,Zoë,1234.5\n,2024-02-01,B,2\n"],
     ["sep=|\nday|name|price\n13-Jan-2024|Zoë|1234.5\nFebruary 1, 2024|B|2"],
     ['[{"day":"2024/01/13","name":"Zoë","price":1234.5},{"day":"2024/02/01","name":"B","price":2}]'],
   ];
@@ -74,22 +59,22 @@ test("every spelling of a table gives the same rows", async () => {
 });
 
 test("a column may have the name that an unnamed one would get", async () => {
-  const { load } = await loader();
+  const { load } = await serverWithFiles();
   expect(await load("EXPR$0,b\n1,2\n")).toEqual(["EXPR$0 BIGINT", "b BIGINT"]);
 });
 
 test("JSON keeps its own types, its late keys and its letter case", async () => {
-  const { load, sql } = await loader();
+  const { load, sql } = await serverWithFiles();
   const usual = '{"a":1,"A":"1","l":[1],"t":"2024-01-01T00:00:00Z"}\n'.repeat(5000);
   const last = '{"a":"x","A":"2","l":[2.5,null],"t":"2024-01-01T05:30:00.5+05:30","o":{"k":[1]}}';
-  expect(await load(usual + last)).toEqual(["a VARCHAR", "A VARCHAR", "l DOUBLE ARRAY", "t TIMESTAMP", "o VARCHAR"]);
+  expect(await load(usual + last)).toEqual(["a VARCHAR", "A VARCHAR", "l DOUBLE ARRAY", "t TIMESTAMP", "o JSON"]);
   expect(await sql("SELECT __time, l, o FROM t WHERE a = 'x'")).toEqual([
     ["2024-01-01T00:00:00.500Z", "[2.5,null]", '{"k":[1]}'],
   ]);
 });
 
 test("Parquet keeps its types", async () => {
-  const { load, sql, parquet } = await loader();
+  const { load, sql, parquet } = await serverWithFiles();
   const file =
     await parquet(`SELECT 1.10 AS d, DATE '2024-01-01' AS day, {x: 1} AS s, 18446744073709551615::UBIGINT AS u,
     TIMESTAMP '2024-01-01 00:00:00.000001' AS time, TIMESTAMP '2024-01-01' AS whole`);
@@ -104,7 +89,7 @@ test("Parquet keeps its types", async () => {
 });
 
 test("what is ambiguous is a message that says how to choose", async () => {
-  const { load, sql } = await loader();
+  const { load, sql } = await serverWithFiles();
   const cases: [string, string, object, unknown][] = [
     ["a\n01/02/2024", "'01/02/2024' in the column 'a' could be day-first", { dates: "day-first" }, "2024-02-01"],
     ["a;b\n1.234;x", "choose with --decimal point or comma", { decimal: "comma" }, "1234"],
@@ -124,12 +109,14 @@ test("what is ambiguous is a message that says how to choose", async () => {
 });
 
 test("a table is never replaced or added to unasked, and a failed load leaves it", async () => {
-  const { load, sql } = await loader();
+  const { load, sql } = await serverWithFiles();
   const both = await Promise.allSettled([1, 2].map(() => load("d,zip\n2024-01-01,01234", { mode: "create" })));
   expect(both.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
   await expect(load(`a\n${"1\n".repeat(5e6)}`, { mode: "create" })).rejects.toThrow("choose --append or --replace");
   await load("d,zip\n2024-01-02,1.50", { mode: "append" });
-  await expect(load("d,zip\n2024-01-03,1\n,2", { mode: "append" })).rejects.toThrow("f, line 3: __time is NULL");
+  await expect(load("d,zip\n2024-01-03,1\n,2", { mode: "append" })).rejects.toThrow(
+    "f, line 3: an empty value in the column '__time' is not a time (from 'd')",
+  );
   await expect(load("d,zip\n2024-01-03,1\nx,y,z\n2024-01-03,1")).rejects.toThrow("f, line 3: 'x,y,z' has 3 fields");
   await expect(load("d,zip\n")).rejects.toThrow("no rows");
   await expect(load("d,ZIP\n2024-01-03,1", { mode: "append" })).rejects.toThrow("which the table spells 'zip'");
@@ -142,7 +129,7 @@ test("a table is never replaced or added to unasked, and a failed load leaves it
 });
 
 test("a web page cannot upload", async () => {
-  const { url } = await loader();
+  const { url } = await serverWithFiles();
   const post = (headers: Record<string, string>) =>
     fetch(`${url}/mortise/v1/load?table=t`, { method: "POST", headers, body: "a\n1" });
   expect((await post({ "content-type": "text/plain" })).status).toBe(400);

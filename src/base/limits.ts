@@ -19,6 +19,15 @@ export const limits = {
   /** One line of JSON or CSV in an input file. */
   inputRowBytes: 16 * 2 ** 20,
   inputColumns: 10_000,
+  /** Of one load or EXTERN, with the members of its archives. */
+  inputFiles: 100_000,
+  /** What the zip and zstd files of one input unpack to. */
+  unpackedBytes: 32 * 2 ** 30,
+  /** Archives within archives, where a workbook is one too. */
+  archiveDepth: 3,
+  /** What one Excel workbook unpacks to, and the heap of the thread that reads it. */
+  workbookBytes: 500 * 2 ** 20,
+  workbookHeapMb: 3072,
   /** How long a client may leave a streaming result unread. */
   stalledClientMs: 10 * 60_000,
   /** Finished tasks beyond this many are forgotten, the oldest first. */

@@ -33,13 +33,20 @@ interface FollowOptions {
   readonly signal?: AbortSignal;
 }
 
-interface FinishedTask {
+interface TaskOutcome {
+  /** Those that were set aside, with the messages of the first few. */
+  readonly badRows?: { readonly count: number; readonly messages: readonly string[] };
+  /** What a load found in its files. */
+  readonly findings?: object;
+}
+
+export interface FinishedTask extends TaskOutcome {
   readonly table: string;
   readonly rows: number;
   readonly durationMs: number;
 }
 
-interface TaskStatus {
+interface TaskStatus extends TaskOutcome {
   readonly status: "RUNNING" | "SUCCESS" | "FAILED";
   readonly dataSource: string;
   readonly duration: number;
@@ -150,7 +157,7 @@ export class Client {
         // The server holds each poll open for a moment, so there is no need to sleep.
         const { status: task } = await this.json<{ status: TaskStatus }>("GET", `${path}/status?waitMs=250`);
         if (task.status === "SUCCESS")
-          return { table: task.dataSource, rows: task.numRows ?? 0, durationMs: task.duration };
+          return { ...task, table: task.dataSource, rows: task.numRows ?? 0, durationMs: task.duration };
         if (task.status === "FAILED")
           throw new MortiseError(signal?.aborted ? "CANCELED" : "RUNTIME_FAILURE", task.errorMsg ?? "The task failed");
         onProgress?.(task.progress);

@@ -93,6 +93,8 @@ export type TextSource = {
   readonly gzipped: boolean;
   /** Adds the field `parquetFields.position`, which counts rows from 0 and slows the read. */
   readonly numbered?: boolean;
+  /** Adds the field `parquetFields.fileIndex`. */
+  readonly indexed?: boolean;
 } & (
   | {
       readonly kind: "json";

@@ -1,7 +1,7 @@
 // One statement on its way through the server, and everything that it holds meanwhile.
 
 import { randomUUID } from "node:crypto";
-import { MortiseError, present, withPlace } from "../base/errors.ts";
+import { MortiseError, present, type Span, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
 import type { Cluster } from "../optimizer/cluster/exchanges.ts";
@@ -11,12 +11,15 @@ import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
 import type { Repos } from "../repos/repos.ts";
+import { BadRows } from "../sources/external/bad-rows.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
+import { WRONG_GUESS } from "../sources/external/opened-file.ts";
 import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
 import { type References, referencesOf } from "../sources/references.ts";
 import { atCommit, branchOf, hasViewOnRepo } from "../sources/repo/pinned.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
-import type { OpenSource, Stage, StagedSource } from "../sources/stage.ts";
+import { BIND_AGAIN, type OpenSource, type Stage, type StagedSource } from "../sources/stage.ts";
+import { hasViewOnFiles } from "../sources/view.ts";
 import { type Dialect, druid } from "../sql/dialect.ts";
 import { parse } from "../sql/parse.ts";
 import { splitTableName } from "../sql/search-syntax.ts";
@@ -49,6 +52,10 @@ export interface QueryRequest {
   readonly parameters?: readonly Parameter[];
   /** Takes the place of the environment's, to give the statement an upload as its EXTERN. */
   readonly openInput?: OpenInput;
+  /** Where that input sets rows aside. The statement takes it over. */
+  readonly badRows?: BadRows;
+  /** For the record of its task, once that has succeeded. */
+  findings?(): object;
   /** The write fails if its table exists. */
   readonly createsTable?: boolean;
 }
@@ -87,6 +94,9 @@ interface Prepared extends Planned {
 /** A timer cannot be set for longer. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
+const bindAgain = (): MortiseError =>
+  new MortiseError("RUNTIME_FAILURE", "An input has other columns than expected", { code: BIND_AGAIN });
+
 export class Execution {
   readonly id: string;
   readonly statement: Statement;
@@ -99,6 +109,7 @@ export class Execution {
   readonly script: Script;
   private readonly aborter = new AbortController();
   private readonly inputs = new Map<TableFunction, ExternalInput>();
+  badRows: BadRows | undefined;
   private timer: NodeJS.Timeout | undefined;
   rewrites: Settings["optimize"];
   /** Where its latest plan runs. */
@@ -168,15 +179,9 @@ export class Execution {
   /** Pins the tables' newest versions and describes the external inputs. Called again, it moves to newer versions. */
   async resolve(): Promise<Pinned> {
     const { storage, schemas } = this.environment;
-    const openInput = this.request.openInput ?? this.environment.openInput;
     const inputs = new Map<TableFunction, Relation>();
     for (const call of this.script.tableFunctions.filter(({ name }) => INPUT_FUNCTIONS.includes(name))) {
-      const locate = (error: unknown): never => {
-        throw withPlace(error, call.at);
-      };
-      const input = this.inputs.get(call) ?? (await openInput(call, this.signal).catch(locate));
-      this.inputs.set(call, input);
-      inputs.set(call, input.relation);
+      inputs.set(call, await this.relationOf(call, call.at));
     }
     await this.unpin();
     const snapshot = await storage.snapshot(this.signal);
@@ -214,7 +219,11 @@ export class Execution {
   /** Fetches the external inputs, chooses an engine, then optimizes a bound plan and lowers it. Its stages are yet to run. */
   async plan(bound: Plan, statement: Statement = this.statement): Promise<Prepared> {
     const settled = settledChoice(statement, this);
-    for (const input of this.inputs.values()) await input.fetch();
+    for (const input of this.inputs.values()) {
+      const { relation } = input;
+      await input.fetch(this.bindsAgain);
+      if (input.relation !== relation) throw bindAgain();
+    }
     this.wasRewritten = this.rewrites === true;
     const planFor = async (cluster?: Cluster): Promise<Planned> => {
       const optimized = optimizeOnce(bound, { optimize: this.rewrites, skew: this.settings.skew, cluster });
@@ -259,6 +268,14 @@ export class Execution {
     return this.wasRewritten && isRepeatable && (isOnSomeRow || !(error instanceof MortiseError));
   }
 
+  /** For a failure that shows an input's guess to be wrong, the request to bind again. Any other is given back. */
+  async reconsidered(error: unknown): Promise<unknown> {
+    if (!(error instanceof MortiseError) || error.code !== WRONG_GUESS) return error;
+    let hasLearnt = false;
+    for (const input of this.inputs.values()) if (await input.reconsider?.()) hasLearnt = true;
+    return hasLearnt ? bindAgain() : error;
+  }
+
   /** What to report for a failure. The engine reads its input too fast to know a bad row's place, so that is found now. */
   async causeOf(error: unknown): Promise<unknown> {
     if (this.signal.aborted) return this.signal.reason;
@@ -282,7 +299,28 @@ export class Execution {
     clearTimeout(this.timer);
     await this.unpin();
     for (const input of this.inputs.values()) await input.dispose();
+    await this.badRows?.remove();
     for (const job of this.jobs) await job.close();
+  }
+
+  /** A task that writes can start over when its files turn out to have other columns. Others must know before binding. */
+  private get bindsAgain(): boolean {
+    return this.statement.kind === "ingestion";
+  }
+
+  /** `at` is its place, if it is in the statement itself. */
+  private async relationOf(call: TableFunction, at?: Span): Promise<Relation> {
+    const { request, environment, settings } = this;
+    this.badRows ??=
+      request.badRows ?? (await BadRows.allowing(settings.maxParseExceptions, environment.storage.scratch));
+    const openInput = request.openInput ?? environment.openInput;
+    const locate = (error: unknown): never => {
+      throw at ? withPlace(error, at) : error;
+    };
+    const input = this.inputs.get(call) ?? (await openInput(call, this.signal, this.badRows).catch(locate));
+    this.inputs.set(call, input);
+    if (!this.bindsAgain) await input.fetch();
+    return input.relation;
   }
 
   private references(snapshot: Snapshot): References {
@@ -299,10 +337,13 @@ export class Execution {
     return referencesOf(this.statement, qualify, snapshot);
   }
 
-  /** The repo files under stale materialized views, at the snapshot's commits. */
+  /** The files under views. Those of a repo, under a stale materialized view, are at the snapshot's commits. */
   private async openViewInputs(snapshot: Snapshot): Promise<[TableFunction, Relation][]> {
     const opened: [TableFunction, Relation][] = [];
-    for (const call of hasViewOnRepo(snapshot.tables) ? this.references(snapshot).tableFunctions : []) {
+    const mayNeed = hasViewOnRepo(snapshot.tables) || hasViewOnFiles(snapshot.tables);
+    for (const call of mayNeed ? this.references(snapshot).tableFunctions : []) {
+      // SHOW tells of a view even while its files are away.
+      if (call.name === "EXTERN" && this.statement.kind !== "show") opened.push([call, await this.relationOf(call)]);
       const branch = branchOf(call);
       if (branch === undefined) continue;
       await this.inputs.get(call)?.dispose();

@@ -1,152 +1,199 @@
-// Loads an uploaded file: finds its columns, then writes it as an INSERT or REPLACE like any other.
-import { createWriteStream } from "node:fs";
-import { join } from "node:path";
-import type { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
+// Loads uploaded files: finds their columns, then writes them as an INSERT or REPLACE like any other.
 import { z } from "zod";
 import { invalidInput, MortiseError } from "../base/errors.ts";
 import { validated } from "../base/validate.ts";
 import { checkedTableName } from "../plan/bind/ingestion.ts";
-import { DEFAULT_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
-import { isNumeric, isTime } from "../plan/types.ts";
+import type { Expr } from "../plan/expr.ts";
+import { DEFAULT_SCHEMA } from "../plan/relation.ts";
+import { BIGINT, isNumeric, typeName } from "../plan/types.ts";
+import { BadRows } from "../sources/external/bad-rows.ts";
+import { chained, converted } from "../sources/external/convert.ts";
 import { fileInput } from "../sources/external/file-input.ts";
-import type { OpenInput } from "../sources/external/input.ts";
-import { columnNamed, type FoundColumn, type Inspected, inspect } from "../sources/external/upload/inspect.ts";
+import type { Conversion } from "../sources/external/opened-file.ts";
+import { columnNamed, type Inspected, labelOf } from "../sources/external/upload/described.ts";
+import { firstValues } from "../sources/external/upload/first-values.ts";
+import { inspectFiles, recognizeAll } from "../sources/external/upload/inspect.ts";
 import { readingOptions } from "../sources/external/upload/options.ts";
+import { receive, type Upload } from "../sources/external/upload/receive.ts";
 import { Workspace } from "../sources/external/workspace.ts";
-import { factsOf } from "../storage/statistics/merge.ts";
+import { type Dialect, druid } from "../sql/dialect.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Table } from "../storage/table.ts";
 import type { Task } from "../tasks/tasks.ts";
 import { tableExists } from "./ingest.ts";
+import { STORED_TIME, timeColumnOf, withTime } from "./load-time.ts";
 import type { Queries } from "./queries.ts";
 
-const loadOptions = readingOptions.extend({
+/** Where the rows go. */
+export const targetOptions = z.object({
   table: z.string(),
   mode: z.enum(["create", "append", "replace"]).default("create"),
   timeColumn: z.string().optional(),
   timeFormat: z.string().optional(),
   partitionBy: z.string().default("ALL"),
+  /** -1 is any number. */
+  maxBadRows: z.coerce.number().int().min(-1).default(0),
 });
 
-type LoadOptions = z.output<typeof loadOptions>;
+const loadOptions = readingOptions.extend(targetOptions.shape);
+const previewOptions = loadOptions.partial({ table: true });
 
-interface StartedLoad extends Omit<Inspected, "file" | "columns"> {
-  readonly task: Task;
-  /** The column that `__time` is read from. */
-  readonly timeColumn: string | undefined;
+type TargetOptions = z.output<typeof targetOptions>;
+
+interface LoadServices {
+  readonly storage: Storage;
+  readonly queries: Queries;
 }
 
-const WRITE_BUFFER_BYTES = 4 * 2 ** 20;
-const USUAL_TIME_NAMES = /^(time|timestamp|ts|date|datetime)$/i;
+/** What the user is told of the files. */
+interface Findings extends Pick<Inspected, "format" | "delimiter" | "skippedLines" | "sheet" | "passedOver"> {
+  readonly files: number;
+  /** The column that `__time` is read from. */
+  readonly timeColumn: string | undefined;
+  readonly columns: readonly { readonly name: string; readonly type: string }[];
+}
 
-const name = (written: string): string => `"${written.replaceAll('"', '""')}"`;
-const string = (written: string): string => `'${written.replaceAll("'", "''")}'`;
+/** Finds the columns. With `mayGuess`, it may be asked again without. */
+export type Describe = (mayGuess: boolean) => Promise<Inspected>;
 
-/** Resolves once the file has been read through and its task has started. Until then, `abandoned` stops it. */
-export async function startLoad(
-  { storage, queries }: { readonly storage: Storage; readonly queries: Queries },
+const PREVIEW_ROWS = 20;
+
+/** Every column has a name, and keeps its type. */
+const loading: Dialect = { ...druid, unnamedColumn: () => "", forms: new Set(["stored booleans"]) };
+
+/** Resolves once the files have arrived and their task has started. Until then, `abandoned` stops it. */
+export function startLoad(
+  services: LoadServices,
   parameters: unknown,
-  content: Readable,
+  upload: Upload,
   abandoned: AbortSignal,
-): Promise<StartedLoad> {
+): Promise<Findings & { readonly task: Task }> {
   const options = validated(loadOptions, parameters, "The load");
+  return loadInto(services, options, abandoned, async (workspace, target) => {
+    // What the table holds as text is not parsed only to be printed again.
+    const text = target?.columns.filter(({ type }) => type.kind === "varchar").map((column) => column.name) ?? [];
+    const inspection = { options: { ...options, text: [...options.text, ...text] }, workspace };
+    const files = await recognizeAll(await receive(upload, options.file, workspace), inspection);
+    return async (mayGuess) => {
+      const inspected = await inspectFiles(files, { ...inspection, mayGuess });
+      for (const name of options.text) columnNamed(inspected, name);
+      return inspected;
+    };
+  });
+}
+
+/** What a load would find, and its first rows as text. Nothing is kept. */
+export async function previewLoad(
+  { storage }: LoadServices,
+  parameters: unknown,
+  upload: Upload,
+  abandoned: AbortSignal,
+): Promise<Findings & { readonly rows: readonly (readonly (string | null)[])[] }> {
+  const options = validated(previewOptions, parameters, "The load");
+  const badRows = await BadRows.allowing(options.maxBadRows, storage.scratch);
+  const workspace = await Workspace.create(storage, abandoned, badRows);
+  try {
+    const inspection = { options, workspace };
+    const files = await recognizeAll(await receive(upload, options.file, workspace), inspection);
+    const inspected = await inspectFiles(files, inspection);
+    const time = timeColumnOf(inspected, options);
+    return { ...findingsOf(inspected, time?.name), rows: await firstValues(inspected, PREVIEW_ROWS, workspace) };
+  } finally {
+    await Promise.all([workspace.remove(), badRows?.remove()]);
+  }
+}
+
+/** `fetch` brings the rows into the workspace. `target` is the table that they are appended to, if any. */
+export async function loadInto(
+  { storage, queries }: LoadServices,
+  options: TargetOptions,
+  abandoned: AbortSignal,
+  fetch: (workspace: Workspace, target: Table | undefined) => Promise<Describe>,
+): Promise<Findings & { readonly task: Task }> {
   checkedTableName(options.table);
   const existing = storage.tables(DEFAULT_SCHEMA).find((table) => table.name === options.table);
   if (existing && options.mode === "create") throw tableExists(options.table);
   const target = options.mode === "append" ? existing : undefined;
 
   const stopper = new AbortController();
-  const stopWith = (signal: AbortSignal): void => signal.addEventListener("abort", () => stopper.abort(signal.reason));
-  stopWith(abandoned);
-  const workspace = await Workspace.create(storage, stopper.signal);
+  const leave = (): void => stopper.abort(abandoned.reason);
+  abandoned.addEventListener("abort", leave);
+  const badRows = await BadRows.allowing(options.maxBadRows, storage.scratch);
+  const workspace = await Workspace.create(storage, stopper.signal, badRows);
   try {
-    const path = join(workspace.directory, "upload");
-    await pipeline(content, createWriteStream(path, { highWaterMark: WRITE_BUFFER_BYTES })).catch((cause) => {
-      throw cause.code === "ENOSPC"
-        ? new MortiseError("CAPACITY_EXCEEDED", "The server's disk is full")
-        : new MortiseError("CANCELED", "The upload broke off", { cause });
+    const describe = await fetch(workspace, target);
+    async function plan(mayGuess: boolean): Promise<{ readonly rows: Inspected; readonly findings: Findings }> {
+      const found = await describe(mayGuess);
+      const fitted = target ? fittedTo(target, found) : found;
+      const time = timeColumnOf(fitted, options, target);
+      const rows = time ? withTime(fitted, time, options) : fitted;
+      const stored = time ? rows : { ...rows, columns: [STORED_TIME, ...rows.columns] };
+      return { rows, findings: findingsOf(stored, time?.name) };
+    }
+    let planned = await plan(!badRows);
+    const input = fileInput(planned.rows.columns, workspace, async (mayGuess) => {
+      if (planned.rows.isGuess && !mayGuess) planned = await plan(false);
+      return planned.rows;
     });
-    // What the table holds as text is not parsed only to be printed again.
-    const text = target?.columns.filter(({ type }) => type.kind === "varchar").map((column) => column.name) ?? [];
-    const inspected = await inspect(path, { ...options, text: [...options.text, ...text] }, workspace);
-    for (const each of options.text) columnNamed(inspected, each);
-    const { file, columns, ...layout } = inspected;
-    if (target) checkSpelling(columns, target, options);
-    const time = timeColumnOf(inspected, options, target);
-    const openInput: OpenInput = async (_, signal) => {
-      stopWith(signal);
-      return fileInput(columns, workspace, async () => [file]);
-    };
     const task = await queries.submit({
-      sql: statement(columns, time, options),
+      sql: statement(options),
+      dialect: loading,
       context: { failOnEmptyInsert: options.mode !== "append" },
-      openInput,
+      async openInput(_, signal) {
+        abandoned.removeEventListener("abort", leave);
+        signal.addEventListener("abort", () => stopper.abort(signal.reason));
+        return input;
+      },
+      badRows,
+      findings: () => planned.findings,
       createsTable: options.mode === "create",
     });
-    return { ...layout, task, timeColumn: time?.name };
+    return { ...planned.findings, task };
   } catch (error) {
-    await workspace.remove();
+    await Promise.all([workspace.remove(), badRows?.remove()]);
     // The user has not seen the statement, so a place in it would mean nothing.
-    throw error instanceof MortiseError && error.at ? invalidInput(error.message.replace(/ \(line [^(]*$/, "")) : error;
+    throw error instanceof MortiseError && error.at ? invalidInput(error.reason) : error;
   }
+}
+
+function findingsOf(inspected: Inspected, timeColumn: string | undefined): Findings {
+  const { format, delimiter, skippedLines, sheet, passedOver, files } = inspected;
+  const columns = inspected.columns.map(({ name, type }) => ({ name, type: typeName(type) }));
+  return { format, delimiter, skippedLines, sheet, passedOver, files: files.length, timeColumn, columns };
+}
+
+/** Booleans go into a column of numbers as 1 and 0, as an INSERT has put them there. */
+function fittedTo(target: Table, found: Inspected): Inspected {
+  checkSpelling(target, found);
+  const numeric = new Set(target.columns.filter(({ type }) => isNumeric(type)).map(({ name }) => name));
+  const isCounted = found.columns.map(({ name, type }) => type.kind === "boolean" && numeric.has(name));
+  const count = (value: Expr): Conversion => ({ value: converted(value, BIGINT).value });
+  return {
+    ...found,
+    columns: found.columns.map((column, place) => (isCounted[place] ? { ...column, type: BIGINT } : column)),
+    files: found.files.map((file) => ({
+      ...file,
+      fields: file.fields.map((field, place) =>
+        isCounted[place] ? { ...field, convert: (stored) => chained(field.convert(stored), count) } : field,
+      ),
+    })),
+  };
 }
 
 /** A column that differs from the table's only in letter case would become a second one. */
-function checkSpelling(columns: readonly FoundColumn[], target: Table, { file }: LoadOptions): void {
-  const [given, stored] = [columns, target.columns].map((each) => new Set(each.map((column) => column.name))) as [
-    Set<string>,
-    Set<string>,
-  ];
+function checkSpelling(target: Table, { columns, files }: Inspected): void {
+  const given = new Set(columns.map(({ name }) => name));
+  const stored = new Set(target.columns.map(({ name }) => name));
   const absent = new Map([...stored].filter((each) => !given.has(each)).map((each) => [each.toLowerCase(), each]));
   for (const each of given) {
     const near = stored.has(each) ? undefined : absent.get(each.toLowerCase());
-    if (near) throw invalidInput(`${file} has the column '${each}', which the table spells '${near}'; rename it`);
+    if (near)
+      throw invalidInput(`${labelOf(files)} has the column '${each}', which the table spells '${near}'; rename it`);
   }
 }
 
-/** An append follows its table: it has times if the table does, from a column that has had no NULL so far. */
-function timeColumnOf(inspected: Inspected, options: LoadOptions, target: Table | undefined): FoundColumn | undefined {
-  const own = inspected.columns.find((column) => column.name === TIME_COLUMN);
-  if (options.timeColumn !== undefined && own && options.timeColumn !== TIME_COLUMN) {
-    throw invalidInput(`${options.file} has a ${TIME_COLUMN} column already, which --time-column would overwrite`);
-  }
-  if (options.timeColumn !== undefined) return columnNamed(inspected, options.timeColumn);
-  if (own) return own;
-  if (options.timeFormat !== undefined) throw invalidInput("--time-format needs --time-column");
-  const stored = new Map(target?.columns.map((column) => [column.name, factsOf(target.segments, column)]));
-  const range = stored.get(TIME_COLUMN)?.range;
-  const isUntimed = range?.min === 0 && range.max === 0;
-  const complete = inspected.columns.filter(
-    ({ name, type, neverNull }) => !isUntimed && isTime(type) && (range ? stored.get(name)?.neverNull : neverNull),
-  );
-  const found =
-    complete.find(({ name }) => USUAL_TIME_NAMES.test(name)) ??
-    complete.find(({ type }) => type.kind === "timestamp") ??
-    complete[0];
-  if (!found && ((range && !isUntimed) || options.partitionBy.toUpperCase() !== "ALL")) {
-    throw invalidInput(
-      `${options.file} has no column that is clearly the time of its rows; name one with --time-column`,
-    );
-  }
-  return found;
-}
-
-function statement(columns: readonly FoundColumn[], time: FoundColumn | undefined, options: LoadOptions): string {
-  const table = name(options.table);
-  const items = columns.filter((column) => column.name !== TIME_COLUMN).map((column) => name(column.name));
-  if (time) items.unshift(`${timeExpression(time, options.timeFormat)} AS ${TIME_COLUMN}`);
-  return `${options.mode === "replace" ? `REPLACE INTO ${table} OVERWRITE ALL` : `INSERT INTO ${table}`}
-    SELECT ${items.join(", ")} FROM TABLE(EXTERN('', '')) PARTITIONED BY ${string(options.partitionBy)}`;
-}
-
-function timeExpression(column: FoundColumn, format: string | undefined): string {
-  const value = name(column.name);
-  if (format === "seconds") return `MILLIS_TO_TIMESTAMP(CAST(ROUND(CAST(${value} AS DOUBLE) * 1000) AS BIGINT))`;
-  if (format === "millis") return `MILLIS_TO_TIMESTAMP(CAST(${value} AS BIGINT))`;
-  if (format !== undefined) return `TIME_PARSE(CAST(${value} AS VARCHAR), ${string(format)})`;
-  if (isTime(column.type)) return value;
-  if (!isNumeric(column.type)) return `TIME_PARSE(${value})`;
-  if (column.name === TIME_COLUMN) return timeExpression(column, "millis");
-  throw invalidInput(`'${column.name}' holds numbers; add --time-format seconds, millis or a pattern such as yyyyMMdd`);
+function statement({ table, mode, partitionBy }: TargetOptions): string {
+  const name = `"${table.replaceAll('"', '""')}"`;
+  return `${mode === "replace" ? `REPLACE INTO ${name} OVERWRITE ALL` : `INSERT INTO ${name}`}
+    SELECT * FROM TABLE(EXTERN('upload')) PARTITIONED BY '${partitionBy.replaceAll("'", "''")}'`;
 }

@@ -12,7 +12,7 @@ import { despiteSurprises } from "../sources/stage.ts";
 import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
 import { despiteHotDamage } from "../storage/hot/hot-database.ts";
 import { keptSql } from "../tasks/info.ts";
-import type { Task, TaskDescription, Tasks, Work } from "../tasks/tasks.ts";
+import type { Task, TaskDescription, TaskResult, Tasks, Work } from "../tasks/tasks.ts";
 import { type Body, bodyOf } from "./body.ts";
 import type { Connections } from "./connection.ts";
 import { connectionHandlers } from "./connection-handlers.ts";
@@ -227,15 +227,25 @@ export class Queries {
     work: (pinned: Pinned, ...task: Parameters<Work["run"]>) => Promise<void>,
   ): Task {
     const withSql = { ...description, sql: keptSql(execution.request.sql) };
+    const { results } = this;
     return this.tasks.start(withSql, {
       progress: () => execution.progress(),
       engine: () => execution.engine,
       cancel: (reason) => execution.cancel(reason),
-      async run(id, succeed) {
+      async run(id, finish) {
+        const succeed = (result: TaskResult): void => {
+          const { badRows, request } = execution;
+          const kept = badRows?.count ? results.keepBadRows(id, badRows) : undefined;
+          finish({ ...result, badRows: kept, findings: request.findings?.() });
+        };
         let attempts = 0;
         try {
           const attempt = async (): Promise<void> =>
-            work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed);
+            work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed).catch(
+              async (error) => {
+                throw await execution.reconsidered(error);
+              },
+            );
           const run = (): Promise<void> => despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));
           // A SELECT has announced the types of its columns, which binding again would change.
           await (description.kind === "statement" ? run() : despiteSurprises(run));

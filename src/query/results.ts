@@ -1,8 +1,9 @@
 // The rows of asynchronous statements, kept as Parquet so that any page can be read in any format.
 import { mkdirSync } from "node:fs";
-import { readdir, rename, rm, stat } from "node:fs/promises";
+import { open, readdir, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { MortiseError, notFound } from "../base/errors.ts";
+import { log } from "../base/log.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { writeParquet } from "../engines/duckdb/write-parquet.ts";
 import type { NamedColumn } from "../plan/bind/scope.ts";
@@ -12,6 +13,7 @@ import { filter, noRows, type Plan } from "../plan/plan.ts";
 import { parquetFields } from "../plan/relation.ts";
 import { parseZone } from "../plan/time.ts";
 import { BIGINT } from "../plan/types.ts";
+import type { BadRows } from "../sources/external/bad-rows.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Task, TaskResult } from "../tasks/tasks.ts";
 import { type Body, bodyOf } from "./body.ts";
@@ -42,6 +44,22 @@ export class Results {
       if (file) await rename(file.path, this.pathOf(taskId));
       return { rows: file?.rows ?? 0, bytes: file?.bytes ?? 0 };
     });
+  }
+
+  /** What the task's record is to say of them. */
+  keepBadRows(taskId: string, badRows: BadRows): TaskResult["badRows"] {
+    this.removeExpired().catch((error) => log.warn({ err: error }, "expired results could not be removed"));
+    badRows.moveTo(this.pathOf(taskId, "jsonl"));
+    return { count: badRows.count, messages: badRows.messages };
+  }
+
+  /** A line of JSON for each row that the task set aside. */
+  async badRows({ id, result }: Task): Promise<Body> {
+    if (!result?.badRows) return Buffer.alloc(0);
+    const file = await open(this.pathOf(id, "jsonl")).catch(() => {
+      throw notFound(`The bad rows of task ${id} are gone; they are kept for ${KEPT_HOURS} hours`);
+    });
+    return file.createReadStream();
   }
 
   /** As in Druid, times are milliseconds here. */
@@ -86,8 +104,8 @@ export class Results {
       : rows;
   }
 
-  private pathOf(taskId: string): string {
-    return join(this.directory, `${taskId}.parquet`);
+  private pathOf(taskId: string, extension = "parquet"): string {
+    return join(this.directory, `${taskId}.${extension}`);
   }
 
   private async removeExpired(): Promise<void> {

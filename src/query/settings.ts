@@ -28,6 +28,8 @@ const contextSchema = z.object({
   /** In milliseconds; 0 is none. */
   timeout: count.default(0),
   rowsPerPage: count.refine((rows) => rows > 0, "expected at least 1").default(100_000),
+  /** How many bad rows of EXTERN are set aside; -1 is any number. */
+  maxParseExceptions: z.literal([-1, "-1"]).transform(Number).or(count).default(0),
   failOnEmptyInsert: flag.default(false),
   optimize: z.literal("force").or(flag).default(true),
   engine: z

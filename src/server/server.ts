@@ -97,7 +97,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   ];
   const openExtern = externOpener(storage, { importDir: resolve(options.importDir), hidden });
   const openRepoFiles = repoFilesOpener(repos, storage);
-  const openInput: OpenInput = (call, signal) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, signal);
+  const openInput: OpenInput = (call, ...rest) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, ...rest);
   const taken = [...schemas.map(({ name }) => name), ...storage.databases()];
   const [staged, cluster] = await Promise.all([
     searchClusters(config.search, options.searchUrl, storage.scratch, taken),

@@ -23,6 +23,10 @@ export function dialectOf({ dialect, pipesConcatenate }: View): Dialect {
 /** Always the same tree, since inputs are known by the calls in it. */
 export const scriptOf: (view: View) => Script = memoized((view: View) => parse(view.sql, dialectOf(view)));
 
+export const hasViewOnFiles: (tables: Snapshot["tables"]) => boolean = memoized((tables: Snapshot["tables"]) =>
+  [...tables.values()].some(({ view }) => view && scriptOf(view).tableFunctions.some(({ name }) => name === "EXTERN")),
+);
+
 /** A materialized view is its stored rows while they are current, and its query otherwise. */
 export function tableRelation(table: Table, snapshot: Snapshot): Relation {
   if (table.view && meansQuery(snapshot, table)) return viewRelation(table, table.view);

@@ -42,6 +42,7 @@ export type Form =
   | "roles"
   | "search hints"
   | "semi joins"
+  | "stored booleans"
   | "table options"
   | "UNNEST named by its alias";
 

@@ -15,7 +15,6 @@ import { parseExpression } from "./parse-expression.ts";
 import { parseFrom } from "./parse-from.ts";
 import { parseQuery, seesQuery } from "./parse-query.ts";
 import type { Name } from "./syntax.ts";
-import { INPUT_FUNCTIONS } from "./syntax.ts";
 import type { Alteration, Cell, CreateView, Insert, Selection, TableStatement } from "./table-syntax.ts";
 
 const parsers: ReadonlyMap<string, (cursor: Cursor) => TableStatement> = new Map([
@@ -36,6 +35,11 @@ export function parseTableStatement(cursor: Cursor): TableStatement | undefined 
   const parser = parsers.get(cursor.peek().key);
   if (parser) cursor.next();
   return parser?.(cursor);
+}
+
+/** These are in every dialect. */
+export function seesViewStatement(cursor: Cursor): boolean {
+  return cursor.sees("CREATE", "VIEW") || cursor.sees("CREATE", "OR", "REPLACE", "VIEW") || cursor.sees("DROP", "VIEW");
 }
 
 function refuseOtherObjects(cursor: Cursor): void {
@@ -76,8 +80,8 @@ function parseView(cursor: Cursor, ifExists: CreateView["ifExists"]): CreateView
   cursor.expect("AS");
   const start = cursor.peek();
   const query = parseQuery(cursor);
-  if (cursor.parameterCount > 0 || cursor.tableFunctions.some(({ name }) => INPUT_FUNCTIONS.includes(name))) {
-    throw unsupported("A view cannot have parameters, EXTERN or REPO_FILES", start);
+  if (cursor.parameterCount > 0 || cursor.tableFunctions.some(({ name }) => name === "REPO_FILES")) {
+    throw unsupported("A view cannot have parameters or REPO_FILES", start);
   }
   return { kind: "create view", view, ifExists, names, query, sql: cursor.textSince(start) };
 }

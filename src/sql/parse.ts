@@ -9,7 +9,7 @@ import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
 import { parseMaterializedStatement } from "./parse-materialized.ts";
 import { parseQuery } from "./parse-query.ts";
-import { parseTableStatement } from "./parse-tables.ts";
+import { parseTableStatement, seesViewStatement } from "./parse-tables.ts";
 import { parseSearchHints } from "./search-syntax.ts";
 import type { Expression, Ingestion, Query, Script, Statement } from "./syntax.ts";
 
@@ -44,7 +44,7 @@ const mysqlVerbs = ["ALTER", "CREATE", "DELETE", "DESCRIBE", "SHOW", "TRUNCATE",
 
 function parseStatement(cursor: Cursor): Statement {
   const at = cursor.peek();
-  const tableStatement = cursor.dialect.name === "mysql" && parseTableStatement(cursor);
+  const tableStatement = (cursor.dialect.name === "mysql" || seesViewStatement(cursor)) && parseTableStatement(cursor);
   if (tableStatement) return tableStatement;
   if (cursor.accept("DROP")) {
     cursor.expect("TABLE");

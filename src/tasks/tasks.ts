@@ -24,6 +24,10 @@ export interface TaskDescription {
 export interface TaskResult {
   readonly rows: number;
   readonly bytes?: number;
+  /** Those that were set aside, with the messages of the first few. */
+  readonly badRows?: { readonly count: number; readonly messages: readonly string[] };
+  /** What a load found in its files. */
+  readonly findings?: object;
 }
 
 /** Where a statement runs. */

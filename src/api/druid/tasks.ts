@@ -4,6 +4,7 @@ import { z } from "zod";
 import { notFound } from "../../base/errors.ts";
 import { validated } from "../../base/validate.ts";
 import { druidType } from "../../plan/druid-types.ts";
+import { BAD_ROW } from "../../sources/external/opened-file.ts";
 import type { Task } from "../../tasks/tasks.ts";
 import type { Services } from "../services.ts";
 import { readSqlRequest } from "./request.ts";
@@ -73,14 +74,20 @@ function statusOf({ id, kind, created, state, durationMs, table, error, result, 
     dataSource: table ?? SELECT_DATASOURCE,
     errorMsg: error ? [error.code, error.message].filter(Boolean).join(": ") : null,
     numRows: result?.rows,
+    badRows: result?.badRows,
+    findings: result?.findings,
     engine: engine?.name,
     engineReason: engine?.why,
   };
 }
 
-function reportOf({ id, state, created, durationMs, error }: Task): object {
+function reportOf({ id, state, created, durationMs, error, result }: Task): object {
   return {
     status: state,
+    warnings: result?.badRows?.messages.map((errorMessage) => ({
+      taskId: id,
+      error: { errorCode: BAD_ROW, errorMessage },
+    })),
     startTime: new Date(created).toISOString(),
     durationMs: durationMs ?? Date.now() - created,
     errorReport: error && {

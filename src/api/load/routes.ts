@@ -1,8 +1,10 @@
-// The upload behind `mortise load`.
-import type { FastifyInstance } from "fastify";
-import { invalidInput, MortiseError } from "../../base/errors.ts";
-import { typeName } from "../../plan/types.ts";
-import { startLoad } from "../../query/load.ts";
+// The upload behind `mortise load`, and the rows that a task has set aside.
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import { invalidInput, notFound } from "../../base/errors.ts";
+import { previewLoad, startLoad } from "../../query/load.ts";
+import { BUNDLE_TYPE } from "../../repos/bundle.ts";
+import type { Upload } from "../../sources/external/upload/receive.ts";
+import { untilClosed } from "../repos/requests.ts";
 import type { Services } from "../services.ts";
 
 const FILE_TYPE = "application/octet-stream";
@@ -14,15 +16,25 @@ export function loadRoutes(root: FastifyInstance, services: Services): void {
     app.addContentTypeParser("*", (_request, _body, done) => done(null));
 
     app.post("/mortise/v1/load", async (request, reply) => {
-      // A page on another site cannot send this type without a preflight, which no route answers.
-      if (request.headers["content-type"] !== FILE_TYPE) throw invalidInput(`The Content-Type must be ${FILE_TYPE}`);
-      const abandoned = new AbortController();
-      reply.raw.on("close", () => {
-        if (!reply.raw.writableEnded) abandoned.abort(new MortiseError("CANCELED", "The client went away"));
-      });
-      const { task, ...found } = await startLoad(services, request.query, request.raw, abandoned.signal);
-      const columns = task.columns.map(({ name, type }) => ({ name, type: typeName(type) }));
-      return reply.status(202).send({ taskId: task.id, ...found, columns });
+      const { task, ...found } = await startLoad(services, request.query, uploadOf(request), untilClosed(reply));
+      return reply.status(202).send({ taskId: task.id, ...found });
     });
+
+    app.post("/mortise/v1/load/preview", (request, reply) =>
+      previewLoad(services, request.query, uploadOf(request), untilClosed(reply)),
+    );
   });
+
+  root.get<{ Params: { id: string } }>("/mortise/v1/tasks/:id/bad-rows", async ({ params: { id } }, reply) => {
+    const task = services.tasks.get(id);
+    if (!task) throw notFound(`No task has the id '${id}'`);
+    return reply.type("application/x-ndjson").send(await services.queries.results.badRows(task));
+  });
+}
+
+function uploadOf({ headers, raw }: FastifyRequest): Upload {
+  const type = headers["content-type"];
+  // A page on another site cannot send these types without a preflight, which no route answers.
+  if (type !== FILE_TYPE && type !== BUNDLE_TYPE) throw invalidInput(`The Content-Type must be ${FILE_TYPE}`);
+  return { content: raw, isBundle: type === BUNDLE_TYPE };
 }

@@ -22,6 +22,10 @@ function numbered(source: TextSource, query: string): string {
     : `(${query})`;
 }
 
+function fileIndex({ indexed }: TextSource): string {
+  return indexed ? `, ${parquetFields.fileIndex}` : "";
+}
+
 function fileArguments({ files, gzipped }: TextSource): string {
   return `${quoteFiles(files)}, hive_partitioning = false, compression = '${gzipped ? "gzip" : "uncompressed"}'`;
 }
@@ -37,7 +41,7 @@ function jsonArguments(source: JsonSource): string {
 /** The rows whole, in a field named `object`. */
 export function printJsonObjects(source: JsonSource): string {
   const object = "CASE WHEN starts_with(json, '{') THEN json ELSE error('A row is not an object') END";
-  return `(SELECT ${object} AS object FROM read_json_objects(${jsonArguments(source)}))`;
+  return `(SELECT ${object} AS object${fileIndex(source)} FROM read_json_objects(${jsonArguments(source)}))`;
 }
 
 function printJson(source: JsonSource): string {
@@ -46,7 +50,7 @@ function printJson(source: JsonSource): string {
   if (folded.size === keys.length && keys.every(({ name }) => /^[^\0]+$/.test(name))) {
     const columns = keys.map(({ name, raw }) => `${quoteName(name)}: '${raw ? "JSON" : "VARCHAR"}'`);
     const fields = keys.map(({ name }, place) => `${quoteName(name)}::VARCHAR AS ${textField(place)}`);
-    return `SELECT ${fields.join(", ")} FROM read_json(${jsonArguments(source)}, records = true, columns = {${columns.join(", ")}})`;
+    return `SELECT ${fields.join(", ")}${fileIndex(source)} FROM read_json(${jsonArguments(source)}, records = true, columns = {${columns.join(", ")}})`;
   }
   // The reader above cannot be given both `a` and `A`, nor an empty name. This way parses each line twice.
   const pointers = keys.map(({ name }) => quoteText(`/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`));
@@ -55,7 +59,7 @@ function printJson(source: JsonSource): string {
     return `${raw ? `NULLIF(${value}::VARCHAR, 'null')` : `${value} ->> '$'`} AS ${textField(place)}`;
   });
   const parts = `json_extract(object, [${pointers.join(", ")}])`;
-  return `SELECT ${fields.join(", ")} FROM (SELECT ${parts} AS parts FROM ${printJsonObjects(source)})`;
+  return `SELECT ${fields.join(", ")}${fileIndex(source)} FROM (SELECT ${parts} AS parts${fileIndex(source)} FROM ${printJsonObjects(source)})`;
 }
 
 function printDelimited(source: TextSource & { kind: "delimited" }): string {
@@ -70,5 +74,5 @@ function printDelimited(source: TextSource & { kind: "delimited" }): string {
     `buffer_size = ${limits.inputRowBytes}`,
     `columns = {${fields.map((field) => `${field}: 'VARCHAR'`).join(", ")}}`,
   ];
-  return `SELECT * FROM read_csv(${options.join(", ")}) WHERE COALESCE(${fields.join(", ")}) IS NOT NULL`;
+  return `SELECT *${fileIndex(source)} FROM read_csv(${options.join(", ")}) WHERE COALESCE(${fields.join(", ")}) IS NOT NULL`;
 }

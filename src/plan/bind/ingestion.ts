@@ -93,7 +93,9 @@ function storedForm({ columns }: BoundQuery, { context }: Scope): Binding[] {
     throw invalidInput(`${TIME_COLUMN} must be a TIMESTAMP, not ${typeName(time.type)}; TIME_PARSE reads text`);
   }
   // Druid stores a BOOLEAN as 1 or 0.
-  const stored = (column: Column): Expr => (column.type.kind === "boolean" ? cast(column, BIGINT, UTC) : column);
+  const counts = !context.dialect.forms.has("stored booleans");
+  const stored = (column: Column): Expr =>
+    counts && column.type.kind === "boolean" ? cast(column, BIGINT, UTC) : column;
   return [
     computed(TIME_COLUMN, cast(time, TIMESTAMP, context.zone)),
     ...columns.filter(({ name }) => name !== TIME_COLUMN).map(({ name, column }) => computed(name, stored(column))),

@@ -115,7 +115,7 @@ const SPLIT = primitive(
 );
 const QUANTILE = primitive("array_quantile", DOUBLE, "list_aggregate($0, 'quantile_cont', $1)", { cost: 100 });
 
-function toMulti(array: Expr, zone: Zone): Expr {
+export function toMulti(array: Expr, zone: Zone): Expr {
   return call(TO_MULTI, cast(array, arrayOf(VARCHAR), zone));
 }
 

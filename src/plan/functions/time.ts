@@ -131,7 +131,7 @@ export function isoText(time: Expr, zone: Zone): Expr {
   return formatTime(time, `yyyy-MM-dd'T'HH:mm:ss.SSS${isUtc ? "'Z'" : "ZZ"}`, zone);
 }
 
-function parseTime(value: Expr, pattern: string | undefined, zone: Zone): Expr {
+export function parseTime(value: Expr, pattern: string | undefined, zone: Zone): Expr {
   if (pattern === undefined) return cast(value, TIMESTAMP, zone);
   const translated = translatePattern(pattern);
   const formats = translated.map((part) => {

@@ -2,6 +2,7 @@
 import { invalidInput, present, type Span } from "../../base/errors.ts";
 import { bindQuery } from "../../plan/bind/query.ts";
 import type { BoundQuery } from "../../plan/bind/scope.ts";
+import { refusePassword } from "../../sources/external/spec.ts";
 import { bindViewQuery } from "../../sources/view.ts";
 import { mysqlWithConcatPipes } from "../../sql/dialect.ts";
 import type { Name } from "../../sql/syntax.ts";
@@ -129,9 +130,11 @@ export function createView(
     const before = storage.table(name);
     if (before && ifExists === "skip") return done();
     if (before && (ifExists === "fail" || kindOf(before) !== "view")) throw nameTaken(before, node.at);
+    for (const call of execution.script.tableFunctions) refusePassword(call);
     const { context } = (await execution.resolve()).scope;
     const definition = {
       sql,
+      dialect: context.dialect.name === "druid" ? ("druid" as const) : undefined,
       database: execution.database,
       pipesConcatenate: context.dialect === mysqlWithConcatPipes,
     };

@@ -34,13 +34,21 @@ function writing<Statement extends object>(
   };
 }
 
+/** Druid's API answers every statement with rows. */
+function answering<Statement>(run: Handler<Statement>): Handler<Statement> {
+  return async (statement, execution) => {
+    const outcome = await run(statement, execution);
+    return execution.request.connection ? outcome : rowsOf(constantRows(["result"], [[text("OK")]]), execution);
+  };
+}
+
 export const tableHandlers: HandlersOf<TableStatement> = {
   "create database": defining(createDatabase),
   "drop database": defining(dropDatabase),
   "create table": defining(createTable),
-  "create view": defining(createView),
+  "create view": answering(defining(createView)),
   "drop table": defining(drop),
-  "drop view": defining(drop),
+  "drop view": answering(defining(drop)),
   "alter table": defining(alterTable),
   truncate: defining(truncate),
   insert: writing(insert),

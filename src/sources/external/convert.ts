@@ -1,11 +1,15 @@
 // From what a file holds to a column's type. It is CAST, except that a value which does not convert is an error.
 import { call, callWith, type Expr, text } from "../../plan/expr.ts";
+import { toMulti } from "../../plan/functions/array-functions.ts";
 import { convert } from "../../plan/functions/cast.ts";
 import { primitive } from "../../plan/functions/entry.ts";
-import { and, isNotNull, isNull } from "../../plan/functions/logic.ts";
+import { TRY_PARSE_JSON } from "../../plan/functions/json-values.ts";
+import { and, isNotNull, isNull, or } from "../../plan/functions/logic.ts";
+import { UTC } from "../../plan/time.ts";
 import { arrayOf, BOOLEAN, isNumeric, JSON_TYPE, type SqlType, sameType, typeName, VARCHAR } from "../../plan/types.ts";
 import type { Conversion } from "./opened-file.ts";
 
+const DEFAULT_LIST_DELIMITER = "\u0001";
 const TEXTS = arrayOf(VARCHAR);
 const HAS_CONTENT = primitive("has_content", BOOLEAN, "(trim($0) <> '')");
 const JSON_ELEMENTS = primitive(
@@ -14,13 +18,14 @@ const JSON_ELEMENTS = primitive(
   `CASE WHEN starts_with($0, '[') THEN from_json($0, '["VARCHAR"]') WHEN $0 IS NOT NULL THEN [$0 ->> '$'] END`,
 );
 const AS_JSON = primitive("as_json", JSON_TYPE, "CAST($0 AS JSON)");
-const CONTAINS = primitive("contains", BOOLEAN, "contains($0, $1)");
+const IS_NOT_JSON = primitive("is_not_json", BOOLEAN, "(NOT json_valid($0))");
 const SPLIT = primitive("split", TEXTS, "string_split($0, $1)");
 const CAST_ELEMENTS = primitive("try_cast", TEXTS, "TRY_CAST($0 AS $T)");
 const LOST_ELEMENTS = primitive("lost_elements", BOOLEAN, "(list_count($0) > list_count($1))");
 
 export function converted(value: Expr, to: SqlType): Conversion {
   if (sameType(value.type, to)) return { value };
+  if (to.kind === "multi" && value.type.kind === "array") return { value: toMulti(value, UTC) };
   const fault = `is not ${isNumeric(to) ? "a number that fits" : "a value of"} the type ${typeName(to)}`;
   if (to.kind === "array" && value.type.kind === "array") {
     const result = callWith(CAST_ELEMENTS, [value], to);
@@ -38,16 +43,20 @@ export function fromJsonText(json: Expr, to: SqlType): Conversion {
 }
 
 /** The elements of a JSON array as text. Any other value is an array of one. */
-export function jsonElements(json: Expr): Expr {
+function jsonElements(json: Expr): Expr {
   return call(JSON_ELEMENTS, json);
 }
 
-/** For a text column of a format that has lists. */
-export function singleValue(value: Expr, listDelimiter: string): Conversion {
-  const fault = "is a list; declare the column VARCHAR ARRAY, and use ARRAY_TO_MV for multi-value text";
-  return { value, isBad: call(CONTAINS, value, text(listDelimiter)), fault };
+/** A cell of a CSV or TSV file. */
+export function fromCell(cell: Expr, to: SqlType, listDelimiter = DEFAULT_LIST_DELIMITER): Conversion {
+  if (to.kind === "array" || to.kind === "multi") return converted(call(SPLIT, cell, text(listDelimiter)), to);
+  if (to.kind !== "json") return converted(cell, to);
+  return { value: call(TRY_PARSE_JSON, cell), isBad: call(IS_NOT_JSON, cell), fault: "is not valid JSON" };
 }
 
-export function splitList(list: Expr, delimiter: string): Expr {
-  return call(SPLIT, list, text(delimiter));
+/** One conversion, and then another of its result. */
+export function chained(first: Conversion, next: (value: Expr) => Conversion): Conversion {
+  const second = next(first.value);
+  const tests = [first.isBad, second.isBad].filter((test) => test !== undefined);
+  return { value: second.value, isBad: tests.length > 0 ? or(tests) : undefined, fault: second.fault ?? first.fault };
 }

@@ -2,17 +2,17 @@
 import { MortiseError } from "../../base/errors.ts";
 import { printQuery } from "../../engines/duckdb/print-plan.ts";
 import { lower } from "../../engines/lower.ts";
-import { type Column, call, type Expr, FALSE, someExpr } from "../../plan/expr.ts";
+import { type Column, call, type Expr, FALSE, type Primitive, someExpr } from "../../plan/expr.ts";
 import { primitive } from "../../plan/functions/entry.ts";
 import { computed, type Filter, filter, kept, type Plan, type Project, project, type Scan } from "../../plan/plan.ts";
 import type { Relation } from "../../plan/relation.ts";
 import { VARCHAR } from "../../plan/types.ts";
-import { badValueMessage, convertedRows, numbered, readFields } from "./file-relation.ts";
+import { badValueMessage, convertedRows, numberedFields } from "./file-relation.ts";
 import type { ExternalInput } from "./input.ts";
-import { BAD_ROW, badInput, excerpt, type InputColumn, type OpenedFile } from "./opened-file.ts";
+import { BAD_ROW, badInput, excerpt, type InputColumn, type OpenedFile, placeOf } from "./opened-file.ts";
 import type { Workspace } from "./workspace.ts";
 
-const SHOWN = primitive("shown", VARCHAR, "CAST($0 AS VARCHAR)");
+export const SHOWN: Primitive = primitive("shown", VARCHAR, "CAST($0 AS VARCHAR)");
 
 export async function diagnose(
   error: unknown,
@@ -37,20 +37,30 @@ export async function diagnose(
   return file && badInput(file.label, undefined, "it cannot be read in this format, or changed while it was read");
 }
 
+/** `work`, which reads the files, with the cause in place of any failure. */
+export function diagnosed<T>(files: readonly OpenedFile[], workspace: Workspace, work: Promise<T>): Promise<T> {
+  return work.catch(async (error) => {
+    throw (await diagnose(error, [], files, workspace)) ?? error;
+  });
+}
+
 async function checkValues(
   file: OpenedFile,
   index: number,
   columns: readonly InputColumn[],
   workspace: Workspace,
 ): Promise<void> {
-  const { read, fields, position } = numbered(readFields(file, [{ index }]));
+  const { rows, fields, position } = numberedFields(file, [{ index }]);
   for (const { field, stored } of fields) {
     const { isBad = FALSE, fault } = field.convert(stored);
-    const row = await firstRow(filter(read, isBad), position, [stored], workspace);
+    const row = await firstRow(filter(rows, isBad), position, [stored], workspace);
     if (!row) return;
-    const value = `${excerpt(row.values[0] ?? "")} in the column '${columns[index]?.name}'`;
-    throw badInput(file.label, await file.placeOf(row.position), `${value} ${fault}`);
+    throw badInput(file.label, await placeOf(file, row.position), valueFault(row.values[0], columns[index], fault));
   }
+}
+
+export function valueFault(value: string | null | undefined, column?: InputColumn, fault?: string): string {
+  return `${value ? excerpt(value) : "an empty value"} in the column '${column?.name}' ${fault}`;
 }
 
 /** See `ExternalInput.trace`. It follows plans that handle one row at a time: filters and projections over a scan. */
@@ -70,10 +80,10 @@ export async function trace(
   }
   const behind = scan.columns.filter((each) => uses.has(each.column));
   for (const file of files) {
-    const rows = numbered(readFields(file, scan.columns));
+    const rows = numberedFields(file, scan.columns);
     const values = convertedRows(rows, relation.columns).items;
     const carried = [rows.position, ...rows.fields.map(({ stored }) => stored)].map(kept);
-    let plan: Plan = project(rows.read, [
+    let plan: Plan = project(rows.rows, [
       ...carried,
       ...scan.columns.map((each, place) => ({ column: each.column, expr: values[place]?.expr as Expr })),
     ]);
@@ -88,7 +98,7 @@ export async function trace(
     const described = row.values.map(
       (value, place) => `'${behind[place]?.column.name}' is ${value === null ? "missing" : excerpt(value)}`,
     );
-    return { place: `${file.label}, ${await file.placeOf(row.position)}`, values: described.join(" and ") };
+    return { place: `${file.label}, ${await placeOf(file, row.position)}`, values: described.join(" and ") };
   }
   return undefined;
 }

@@ -1,57 +1,58 @@
 // EXTERN: an input source and an input format, as a relation.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { invalidInput } from "../../base/errors.ts";
+import { invalidInput, MortiseError } from "../../base/errors.ts";
 import type { Storage } from "../../storage/storage.ts";
-import { checkDelimitedFormat, openDelimited } from "./delimited.ts";
+import { openDeclared } from "./declared.ts";
 import { checkedUrls, download } from "./download.ts";
 import { fileInput } from "./file-input.ts";
 import type { OpenInput } from "./input.ts";
-import { JsonFile } from "./json.ts";
 import { type LocalAccess, localFiles } from "./local-files.ts";
-import type { InputColumn, InputFile, OpenedFile } from "./opened-file.ts";
-import { ParquetFile, parquetColumns } from "./parquet.ts";
-import { type FormatSpec, readSpec, type SourceSpec } from "./spec.ts";
-import { TextFile } from "./text-file.ts";
+import type { InputFile } from "./opened-file.ts";
+import { readingOptionsOf, readSpec, type SourceSpec } from "./spec.ts";
+import { columnNamed } from "./upload/described.ts";
+import { inspectFiles, type Recognized, recognizeAll } from "./upload/inspect.ts";
 import { Workspace } from "./workspace.ts";
 
 export function externOpener(storage: Storage, access: LocalAccess): OpenInput {
-  return async (call, signal) => {
+  return async (call, signal, badRows) => {
     const { source, format, columns } = readSpec(call);
-    if (format.type === "csv" || format.type === "tsv") checkDelimitedFormat(format);
-    const fetchFiles = await locate(source, access);
-    const workspace = await Workspace.create(storage, signal);
-    async function eachFile<T>(open: (file: TextFile) => Promise<T>): Promise<T[]> {
-      const opened: T[] = [];
-      for (const file of await fetchFiles(workspace)) opened.push(await open(await TextFile.open(file, workspace)));
-      return opened;
+    const options = readingOptionsOf(format);
+    if (!columns && "columns" in format && format.columns?.length && !options.header) {
+      throw invalidInput("With 'columns' in its format, EXTERN needs their types: add EXTEND (name TYPE, ...)");
     }
+    const fetchFiles = await locate(source, access);
+    const workspace = await Workspace.create(storage, signal, badRows);
+    const inspection = { options, workspace };
+    let recognized: Promise<Recognized> | undefined;
+    const files = (): Promise<Recognized> => {
+      recognized ??= fetchFiles(workspace).then((fetched) => recognizeAll(fetched, inspection));
+      return recognized;
+    };
+    if (columns) {
+      return fileInput(columns, workspace, (mayGuess) =>
+        files()
+          .then((found) => openDeclared(found, format, columns, { ...inspection, mayGuess }))
+          .catch(inExternsTerms),
+      );
+    }
+    // Without a list of columns, nothing can be bound until the files are here.
     try {
-      if (format.type === "parquet") {
-        const openAll = (): Promise<ParquetFile[]> => eachFile((file) => ParquetFile.open(file, workspace, format));
-        // Without a list of columns, nothing can be bound until the files are here.
-        const early = columns ? undefined : await openAll();
-        const known = columns ?? parquetColumns(early ?? []);
-        return fileInput(known, workspace, async () => (early ?? (await openAll())).map((file) => file.opened(known)));
-      }
-      if (!columns) throw invalidInput("EXTERN needs its columns: add EXTEND (name TYPE, ...)");
-      return fileInput(columns, workspace, () => eachFile((file) => openText(file, format, columns)));
+      const inspected = await inspectFiles(await files(), inspection);
+      for (const name of options.text) columnNamed(inspected, name);
+      return fileInput(inspected.columns, workspace, async () => inspected);
     } catch (error) {
       await workspace.remove();
-      throw error;
+      return inExternsTerms(error);
     }
   };
 }
 
-async function openText(
-  file: TextFile,
-  format: Exclude<FormatSpec, { type: "parquet" }>,
-  columns: readonly InputColumn[],
-): Promise<OpenedFile> {
-  if (format.type !== "json") return openDelimited(file, format, columns);
-  const json = await JsonFile.open(file);
-  await json.checkDeclared(columns);
-  return json.opened(columns);
+/** Messages name the flags of `mortise load`. */
+function inExternsTerms(error: unknown): never {
+  if (!(error instanceof MortiseError) || !/ --[a-z]/.test(error.reason)) throw error;
+  const message = `${error.reason}. In EXTERN such an option is a key of the format, as in {"type": "csv", "dates": "day-first"}`;
+  throw new MortiseError(error.category, message, { code: error.code });
 }
 
 /** Refuses what may not be read now, and gives the slow part for later. */

@@ -1,24 +1,60 @@
-import { diagnose, trace } from "./diagnose.ts";
+import { sameType } from "../../plan/types.ts";
+import { diagnose, diagnosed, trace } from "./diagnose.ts";
 import { fileRelation } from "./file-relation.ts";
 import type { ExternalInput } from "./input.ts";
 import type { InputColumn, OpenedFile } from "./opened-file.ts";
+import { siftValues } from "./sift-values.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** An input whose files are opened once, when its rows are first needed. It takes over the workspace. */
+export interface OpenedFiles {
+  readonly files: readonly OpenedFile[];
+  /** Those that the files turned out to have, if they may differ from the ones expected. */
+  readonly columns?: readonly InputColumn[];
+  /** Only the first rows were looked at. Each field finds a value bad that would have changed the columns. */
+  readonly isGuess?: boolean;
+}
+
+/** An input whose files are opened when its rows are first needed. It takes over the workspace. */
 export function fileInput(
-  columns: readonly InputColumn[],
+  expected: readonly InputColumn[],
   workspace: Workspace,
-  open: () => Promise<readonly OpenedFile[]>,
+  open: (mayGuess: boolean) => Promise<OpenedFiles>,
 ): ExternalInput {
   let files: readonly OpenedFile[] = [];
-  const relation = fileRelation(columns, () => files);
+  let relation = fileRelation(expected, () => files);
+
+  async function reopen(mayGuess: boolean): Promise<void> {
+    const { badRows } = workspace;
+    const { files: found, columns = expected, isGuess } = await open(mayGuess && !badRows);
+    if (!areSame(columns, relation.columns)) relation = fileRelation(columns, () => files);
+    const ready: OpenedFile[] = [];
+    for (const file of found) {
+      if (badRows) ready.push(await diagnosed([file], workspace, siftValues(file, columns, workspace, badRows)));
+      else ready.push(isGuess ? { ...file, badValues: "unexpected" } : file);
+    }
+    files = ready;
+  }
+
   return {
-    relation,
-    async fetch(): Promise<void> {
-      if (files.length === 0) files = await open();
+    get relation() {
+      return relation;
     },
-    diagnose: (error) => diagnose(error, columns, files, workspace),
+    async fetch(mayGuess = false): Promise<void> {
+      if (files.length === 0) await reopen(mayGuess);
+    },
+    async reconsider(): Promise<boolean> {
+      const wasGuess = files[0]?.badValues === "unexpected";
+      if (wasGuess) await reopen(false);
+      return wasGuess;
+    },
+    diagnose: (error) => diagnose(error, relation.columns, files, workspace),
     trace: (plan, column) => trace(plan, column, relation, files, workspace),
     dispose: workspace.remove,
   };
+}
+
+function areSame(some: readonly InputColumn[], others: readonly InputColumn[]): boolean {
+  const isSame = ({ name, type }: InputColumn, other?: InputColumn): boolean =>
+    name === other?.name && sameType(type, other.type);
+  return some.length === others.length && some.every((column, place) => isSame(column, others[place]));
 }

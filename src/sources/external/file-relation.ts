@@ -1,11 +1,24 @@
 // Opened files as the rows of one relation.
 import { groupBy, sumOf } from "../../base/collections.ts";
-import { type Column, newColumn, text } from "../../plan/expr.ts";
-import { failure, when } from "../../plan/functions/logic.ts";
-import { computed, type Plan, type Project, project, type Read, type ScanColumn, unionAll } from "../../plan/plan.ts";
+import { present } from "../../base/errors.ts";
+import { type Column, call, type Expr, FALSE, newColumn, nullOf, text } from "../../plan/expr.ts";
+import { primitive } from "../../plan/functions/entry.ts";
+import { coalesce, failure, not, or, when } from "../../plan/functions/logic.ts";
+import {
+  computed,
+  filter,
+  kept,
+  type Plan,
+  type Project,
+  project,
+  type ScanColumn,
+  unionAll,
+} from "../../plan/plan.ts";
 import { parquetFields, type Relation } from "../../plan/relation.ts";
-import { BIGINT } from "../../plan/types.ts";
-import { BAD_ROW, type Field, type InputColumn, type OpenedFile } from "./opened-file.ts";
+import { BIGINT, VARCHAR } from "../../plan/types.ts";
+import { BAD_ROW, type Field, type InputColumn, type OpenedFile, WRONG_GUESS } from "./opened-file.ts";
+
+const OF_FILE = primitive("of_file", VARCHAR, `from_json($0, '["VARCHAR"]')[$1::BIGINT + 1]`);
 
 /** `files` is empty until the input has been fetched. */
 export function fileRelation(columns: readonly InputColumn[], files: () => readonly OpenedFile[]): Relation {
@@ -16,12 +29,8 @@ export function fileRelation(columns: readonly InputColumn[], files: () => reado
       return sumOf(files(), (file) => file.estimatedRows);
     },
     read(wanted: readonly ScanColumn[]): Plan {
-      // Files that are laid out alike are one scan.
-      const layouts = groupBy(files(), ({ source, fields }) => JSON.stringify([{ ...source, files: [] }, fields]));
-      const branches = [...layouts.values()].map((alike) => {
-        const first = alike[0] as OpenedFile;
-        const source = { ...first.source, files: alike.flatMap((file) => file.source.files) };
-        const input = convertedRows(readFields({ ...first, source }, wanted), columns);
+      const branches = [...groupBy(files(), layoutOf).values()].map((alike) => {
+        const input = convertedRows(readFields(alike, wanted), columns, alike[0]?.badValues);
         return { input, columns: input.items.map(({ column }) => column) };
       });
       return unionAll(
@@ -32,38 +41,80 @@ export function fileRelation(columns: readonly InputColumn[], files: () => reado
   };
 }
 
-/** Some of an input's columns as a file holds them. */
+/** Files that are laid out alike are one scan. */
+function layoutOf({ source, fields, standsAlone, badValues }: OpenedFile): string {
+  const shapes = fields.map((field) => (standsAlone ? field : { ...field, constant: field.constant !== undefined }));
+  return JSON.stringify([{ ...source, files: [] }, shapes, badValues]);
+}
+
+/** Some of an input's columns as files hold them. */
 interface FieldRows {
-  readonly read: Read;
+  readonly rows: Plan;
   readonly fields: readonly { readonly index: number; readonly field: Field; readonly stored: Column }[];
 }
 
-export function readFields({ source, fields }: OpenedFile, wanted: readonly { index: number }[]): FieldRows {
-  const found = wanted.map(({ index }) => {
-    const field = fields[index] as Field;
+function readFields(alike: readonly OpenedFile[], wanted: readonly { index: number }[], position?: Column): FieldRows {
+  const first = present(alike[0]);
+  const isSifted = first.badValues === "dropped";
+  const indexes = isSifted ? [...first.fields.keys()] : wanted.map(({ index }) => index);
+  const fields = indexes.map((index) => {
+    const field = present(first.fields[index]);
     return { index, field, stored: newColumn(field.name, field.type) };
   });
-  const columns = found.map(({ stored }) => ({ column: stored, field: stored.name }));
-  return { read: { kind: "read", source, columns }, fields: found };
+
+  const fileIndex = newColumn("file", BIGINT);
+  let isIndexed = false;
+  const constants = fields.flatMap(({ index, field, stored: column }) => {
+    if (field.constant === undefined) return [];
+    const values = alike.map((file) => file.fields[index]?.constant);
+    const varies = values.some((value) => value !== field.constant);
+    isIndexed ||= varies;
+    const only: Expr = field.constant === null ? nullOf(VARCHAR) : text(field.constant);
+    return { column, expr: varies ? call(OF_FILE, text(JSON.stringify(values)), fileIndex) : only };
+  });
+  const columns = [
+    ...fields.flatMap(({ field, stored }) =>
+      field.constant === undefined ? { column: stored, field: field.name } : [],
+    ),
+    ...(position ? [{ column: position, field: parquetFields.position }] : []),
+    ...(isIndexed ? [{ column: fileIndex, field: parquetFields.fileIndex }] : []),
+  ];
+  const extras = first.source.kind === "parquet" ? {} : { numbered: position !== undefined, indexed: isIndexed };
+  const source = { ...first.source, ...extras, files: alike.flatMap((file) => file.source.files) };
+  const read: Plan = { kind: "read", source, columns };
+  const rows =
+    constants.length > 0 ? project(read, [...columns.map(({ column }) => kept(column)), ...constants]) : read;
+  if (!isSifted) return { rows, fields };
+  const isBad = or(fields.flatMap(({ field, stored }) => field.convert(stored).isBad ?? []));
+  return { rows: filter(rows, not(coalesce(isBad, FALSE))), fields: wanted.map(({ index }) => present(fields[index])) };
 }
 
-/** Adds each row's number in its file, from 0. */
-export function numbered({ read, fields }: FieldRows): FieldRows & { readonly position: Column } {
+/** With each row's number in its file, from 0. */
+export function numberedFields(
+  file: OpenedFile,
+  wanted: readonly { index: number }[],
+): FieldRows & { readonly position: Column } {
   const position = newColumn("position", BIGINT);
-  const source = read.source.kind === "json" || read.source.kind === "delimited" ? { numbered: true } : {};
-  const columns = [...read.columns, { column: position, field: parquetFields.position }];
-  return { read: { ...read, source: { ...read.source, ...source }, columns }, fields, position };
+  return { ...readFields([file], wanted, position), position };
 }
 
 /** A value that does not convert fails the query, with `badValueMessage`. */
-export function convertedRows({ read, fields }: FieldRows, columns: readonly InputColumn[]): Project {
+export function convertedRows(
+  { rows, fields }: FieldRows,
+  columns: readonly InputColumn[],
+  badValues?: OpenedFile["badValues"],
+): Project {
   const items = fields.map(({ index, field, stored }) => {
-    const column = columns[index] as InputColumn;
+    const column = present(columns[index]);
     const { value, isBad } = field.convert(stored);
-    const refusal = failure(BAD_ROW, text(badValueMessage(column)), value.type);
-    return computed(column.name, isBad ? when(isBad, refusal, value) : value);
+    const refusal = failure(
+      badValues === "unexpected" ? WRONG_GUESS : BAD_ROW,
+      text(badValueMessage(column)),
+      value.type,
+    );
+    return computed(column.name, isBad && badValues !== "dropped" ? when(isBad, refusal, value) : value);
   });
-  return project(read, items);
+  return project(rows, items);
 }
 
 export function badValueMessage({ name }: InputColumn): string {

@@ -4,12 +4,15 @@ import type { Column } from "../../plan/expr.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { Relation } from "../../plan/relation.ts";
 import type { TableFunction } from "../../sql/syntax.ts";
+import type { BadRows } from "./bad-rows.ts";
 
 export interface ExternalInput {
-  /** Its columns are known at once. It can be read, and knows its size, only after `fetch`. */
+  /** It can be read, and knows its size, only after `fetch`. Where the files change its columns, it is a new object. */
   readonly relation: Relation;
-  /** Downloads or locates the files. */
-  fetch(): Promise<void>;
+  /** Downloads or locates the files. With `mayGuess` their first rows may stand for all, until a WRONG_GUESS. */
+  fetch(mayGuess?: boolean): Promise<void>;
+  /** Drops a guess, and says whether there was one. */
+  reconsider?(): Promise<boolean>;
   /** After a statement has failed with `error`: the file, line and value at fault, if this input was the cause. */
   diagnose(error: unknown): Promise<MortiseError | undefined>;
   /** Where the first row of a bound plan comes from, and the values behind its `column`, if that is one row of this input. */
@@ -19,4 +22,4 @@ export interface ExternalInput {
 }
 
 /** Checks an EXTERN call and describes its rows. `signal` ends everything that the input later does. */
-export type OpenInput = (call: TableFunction, signal: AbortSignal) => Promise<ExternalInput>;
+export type OpenInput = (call: TableFunction, signal: AbortSignal, badRows?: BadRows) => Promise<ExternalInput>;

@@ -1,31 +1,29 @@
 // JSON files: an object on each line, one array of objects, or objects of several lines each.
-import { type TextSource, textField } from "../../plan/relation.ts";
+import { printJsonObjects } from "../../engines/duckdb/print-source.ts";
+import { parquetFields, type TextSource, textField } from "../../plan/relation.ts";
 import { type SqlType, VARCHAR } from "../../plan/types.ts";
+import { setAside } from "./bad-rows.ts";
 import { converted, fromJsonText } from "./convert.ts";
 import { type JsonRecord, recordsByBrace, recordsByLine } from "./json-records.ts";
-import { badInput, excerpt, type InputColumn, type OpenedFile } from "./opened-file.ts";
+import { faultOf, type Row, rowOf, unreadable } from "./json-rows.ts";
+import { badInput, excerpt, type InputColumn, type OpenedFile, type WrittenRow } from "./opened-file.ts";
 import type { TextFile } from "./text-file.ts";
 
 type JsonSource = TextSource & { kind: "json" };
 
-interface Row {
-  readonly line: number;
-  readonly object: Readonly<Record<string, unknown>>;
-}
-
 const SAMPLED_ROWS = 100;
-/** Strings match too, so that their content does not. */
-const NOT_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:nan|inf(?:inity)?)/gi;
 /** The first line leaves its object open, and the second does not begin another. */
 const SPANS_LINES = /^\{(?:[ \t\r]*\n|[^\n]*[,[{][ \t\r]*\n(?!\{))/;
 
-const isRaw = ({ kind }: SqlType): boolean => kind === "array" || kind === "json";
+const isRaw = ({ kind }: SqlType): boolean => kind === "array" || kind === "multi" || kind === "json";
 
 export class JsonFile {
   private constructor(
     private readonly file: TextFile,
     private readonly layout: JsonSource["layout"],
-    private readonly estimatedRows: number,
+    readonly estimatedRows: number,
+    /** The rows that are not set aside, if some are. */
+    private readonly sifted?: TextFile,
   ) {}
 
   static async open(given: TextFile): Promise<JsonFile> {
@@ -34,23 +32,28 @@ export class JsonFile {
     const file = head.startsWith("\ufeff") ? await given.decoded("utf-8") : given;
     const start = head.trimStart();
     const layout = start.startsWith("[") ? "array" : SPANS_LINES.test(start) ? "objects" : "lines";
-    return new JsonFile(file, layout, await file.estimateRows(head));
+    const json = new JsonFile(file, layout, await file.estimateRows(head));
+    const { workspace } = file;
+    if (!workspace.badRows || (await workspace.accepts(printJsonObjects(json.opened([]).source)))) return json;
+    return new JsonFile(file, layout, json.estimatedRows, await file.rewritten(json.goodLines()));
   }
 
   /** Gives each column the value of the key of its name. */
   opened(columns: readonly InputColumn[]): OpenedFile & { readonly source: JsonSource } {
-    const { file, layout, estimatedRows } = this;
+    const { file, sifted, layout, estimatedRows } = this;
+    const { path, gzipped } = sifted ?? file;
     const keys = columns.map(({ name, type }) => ({ name, raw: isRaw(type) }));
     return {
       label: file.label,
-      source: { kind: "json", files: [file.path], gzipped: file.gzipped, layout, keys },
+      source: { kind: "json", files: [path], gzipped, layout: sifted ? "objects" : layout, keys },
       fields: columns.map(({ type }, place) => ({
         name: textField(place),
         type: VARCHAR,
         convert: (value) => (isRaw(type) ? fromJsonText(value, type) : converted(value, type)),
       })),
       estimatedRows,
-      placeOf: (row) => this.placeOf(row),
+      standsAlone: columns.some(({ name }) => name.toLowerCase() === parquetFields.fileIndex),
+      records: () => this.writtenRows(),
       check: (engineMessage) => this.check(engineMessage),
     };
   }
@@ -60,7 +63,6 @@ export class JsonFile {
     const names = columns.map(({ name }) => name);
     await this.checkNotWrapped(names, "declare that key as a column");
     await this.checkSpelling(names);
-    await this.checkNoLists(columns.filter(({ type }) => type.kind === "varchar").map(({ name }) => name));
   }
 
   /** Refuses a name that no row has, if a row has it in another letter case. */
@@ -91,16 +93,16 @@ export class JsonFile {
     }
   }
 
-  /** The engine reads a list as its JSON text, and telling that from a string there would double the time of reading. */
-  private async checkNoLists(names: readonly string[]): Promise<void> {
-    if (names.length === 0) return;
+  /** Those of `names` that hold a list in some row. The engine would read it as text, like a string. */
+  async listKeys(names: readonly string[]): Promise<string[]> {
+    const found = new Set<string>();
+    if (names.length === 0) return [];
     const pattern = new RegExp(String.raw`\[(?<=${keyPattern(names)}\s*\[)`);
-    for await (const { line, object } of this.rowsMatching(pattern, "[")) {
-      const name = names.find((each) => Array.isArray(object[each]));
-      if (name === undefined) continue;
-      const fault = `'${name}' holds a list; declare it VARCHAR ARRAY, and use ARRAY_TO_MV for multi-value text`;
-      throw badInput(this.file.label, `line ${line}`, fault);
+    for await (const { object } of this.rowsMatching(pattern, "[")) {
+      for (const name of names) if (Array.isArray(object[name])) found.add(name);
+      if (found.size === names.length) break;
     }
+    return [...found];
   }
 
   /** Most files have no match, and are never split into rows. */
@@ -113,6 +115,11 @@ export class JsonFile {
   async checkNotWrapped(wanted: readonly string[], remedy: string): Promise<void> {
     const [only, ...others] = await this.firstRows();
     if (!only || others.length > 0 || wanted.some((name) => Object.hasOwn(only.object, name))) return;
+    const values = Object.values(only.object);
+    if (values.length > 0 && values.every((value) => value?.constructor === Object && Object.hasOwn(value, "0"))) {
+      const fault = `it is one object of columns, as pandas writes by default. Save it with orient="records", or, for one row, ${remedy}`;
+      throw badInput(this.file.label, undefined, fault);
+    }
     for (const [key, value] of Object.entries(only.object)) {
       if (!Array.isArray(value) || value[0]?.constructor !== Object) continue;
       const fault = `it is one object, with a list of objects under '${key}'. Save that list as the file, or, for one row, ${remedy}`;
@@ -134,25 +141,41 @@ export class JsonFile {
     for await (const records of this.records()) {
       for (const record of records) {
         const keys = Object.keys(rowOf(record).object);
-        const fault = keys.length === 0 && faultOf(record.text, undefined);
+        const fault = keys.length === 0 && faultOf(record.text);
         if (fault) throw badInput(this.file.label, `line ${record.line}`, `${excerpt(record.text)} ${fault}`);
         yield { text: record.text, keys };
       }
     }
   }
 
-  private records(): AsyncGenerator<JsonRecord[]> {
+  private allRecords(): AsyncGenerator<JsonRecord[]> {
     return this.layout === "lines" ? recordsByLine(this.file) : recordsByBrace(this.file, this.layout === "array");
   }
 
-  private async placeOf(row: number): Promise<string> {
-    let before = 0;
-    for await (const records of this.records()) {
-      const record = records[row - before];
-      if (record) return this.place(record, row);
-      before += records.length;
+  private async *records(): AsyncGenerator<JsonRecord[]> {
+    for await (const records of this.allRecords())
+      yield this.sifted ? records.filter((each) => !unreadable(each)) : records;
+  }
+
+  private async *goodLines(): AsyncGenerator<string> {
+    const { label, workspace } = this.file;
+    for await (const records of this.allRecords()) {
+      let lines = "";
+      for (const record of records) {
+        const { line, text } = record;
+        const fault = unreadable(record);
+        if (fault) setAside(workspace.badRows, label, { place: `line ${line}`, text }, `${excerpt(text)} ${fault}`);
+        else lines += `${text}\n`;
+      }
+      yield lines;
     }
-    return `row ${row + 1}`;
+  }
+
+  private async *writtenRows(): AsyncGenerator<WrittenRow> {
+    let row = 0;
+    for await (const records of this.records()) {
+      for (const record of records) yield { place: this.place(record, row++), text: record.text };
+    }
   }
 
   private place({ line }: JsonRecord, row: number): string {
@@ -182,33 +205,4 @@ function keyPattern(names: readonly string[]): string {
       .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"),
   );
   return String.raw`(?:" *(?:${written.join("|")}) *|\\[u/][^"]*)"\s*:`;
-}
-
-function rowOf({ line, text }: JsonRecord): Row {
-  // Whether a row is bad is for the engine to say. It takes NaN and Infinity, which JSON.parse does not.
-  return {
-    line,
-    object:
-      parseObject(text) ??
-      parseObject(text.replace(NOT_FINITE, (found) => (found.startsWith('"') ? found : "0.5"))) ??
-      {},
-  };
-}
-
-function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    return text.startsWith("{") ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function faultOf(text: string, repeatedKey: string | undefined): string | undefined {
-  const object = parseObject(text);
-  if (!object && /\}\r\{/.test(text)) return "has lines that end in CR alone; save the file with LF or CRLF";
-  if (!object) return text.startsWith("{") ? "is not valid JSON" : "is not a JSON object";
-  if (repeatedKey && text.split(repeatedKey).length > 2) return `has the key ${repeatedKey} twice`;
-  // JSON.stringify escapes a surrogate only if it lacks its pair.
-  const isHalf = /\\ud/i.test(text) && /(?<!\\)\\ud[89a-f]/.test(JSON.stringify(object));
-  return isHalf ? "has half of a Unicode surrogate pair" : undefined;
 }

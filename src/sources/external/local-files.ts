@@ -1,7 +1,9 @@
 // The `local` input source, which reads only under the import directory.
+import type { Dirent } from "node:fs";
 import { access, constants, readdir, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { invalidInput, MortiseError } from "../../base/errors.ts";
+import { type FileSystem, findFiles, wildcard } from "./find-files.ts";
 import type { InputFile } from "./opened-file.ts";
 import type { SourceSpec } from "./spec.ts";
 
@@ -22,15 +24,16 @@ export async function localFiles(source: SourceSpec & { type: "local" }, given: 
   if (baseDir !== undefined && matches.length === 0) throw invalidInput(`No file in ${baseDir} matches '${filter}'`);
   // As in Druid, a file that is named twice is read once.
   const found = new Map<string, InputFile>();
-  for (const label of [...matches, ...files]) {
+  for (const name of files) matches.push(...(await findFiles(name, directory)).names);
+  for (const label of matches) {
     const path = await directory.locate(label);
-    if (!(await stat(path)).isFile()) throw invalidInput(`${label} is not a file; 'baseDir' reads a folder`);
+    if (!(await stat(path)).isFile()) throw invalidInput(`${label} is not a plain file`);
     found.set(path, { label, path });
   }
   return [...found.values()];
 }
 
-class ImportDirectory {
+class ImportDirectory implements FileSystem {
   private constructor(
     private readonly written: string,
     private readonly root: string,
@@ -65,13 +68,17 @@ class ImportDirectory {
     }
   }
 
-  /** The files at any depth of a folder whose names match. Links to folders are not followed. */
-  async find(folder: string, pattern: (name: string) => boolean): Promise<string[]> {
+  async list(folder: string): Promise<Dirent[]> {
     const path = await this.locate(folder);
     if (!(await stat(path)).isDirectory()) throw invalidInput(`${folder} is not a folder`);
+    const entries = await readdir(path, { withFileTypes: true });
+    return entries.filter(({ name }) => !name.startsWith(".") && !this.hidden.includes(join(path, name)));
+  }
+
+  /** The files at any depth of a folder whose names match. Links to folders are not followed. */
+  async find(folder: string, pattern: (name: string) => boolean): Promise<string[]> {
     const found: string[][] = [];
-    for (const entry of await readdir(path, { withFileTypes: true })) {
-      if (entry.name.startsWith(".") || this.hidden.includes(join(path, entry.name))) continue;
+    for (const entry of await this.list(folder)) {
       const name = join(folder, entry.name);
       if (entry.isDirectory()) found.push(await this.find(name, pattern));
       else if (pattern(entry.name)) found.push([name]);
@@ -95,23 +102,4 @@ function stepsTo(path: string, folder: string): string[] | undefined {
   const way = relative(folder, path);
   const steps = way.split(sep);
   return steps[0] === ".." || isAbsolute(way) ? undefined : steps;
-}
-
-/** Druid's filter: `*` and `?`, and nothing else is special. A regular expression could take exponential time. */
-function wildcard(filter: string): (name: string) => boolean {
-  return (name) => {
-    const letters = [...name];
-    // Whether the filter so far matches the name's first 0, 1, 2... letters.
-    let matches = [true, ...letters.map(() => false)];
-    for (const symbol of filter) {
-      const [before, first] = [matches, matches.indexOf(true)];
-      if (first < 0) return false;
-      matches = before.map((_, length) =>
-        symbol === "*"
-          ? length >= first
-          : before[length - 1] === true && (symbol === "?" || symbol === letters[length - 1]),
-      );
-    }
-    return matches.at(-1) === true;
-  };
 }

@@ -1,13 +1,15 @@
 // What the reader of each format makes of one file.
 import { MortiseError } from "../../base/errors.ts";
-import type { Expr } from "../../plan/expr.ts";
+import { type Expr, nullOf } from "../../plan/expr.ts";
 import type { Source } from "../../plan/relation.ts";
-import type { SqlType } from "../../plan/types.ts";
+import { type SqlType, VARCHAR } from "../../plan/types.ts";
 
 export interface InputFile {
   /** What the user calls it: a file name, or a URI without its password. */
   readonly label: string;
   readonly path: string;
+  /** It is this sheet of a workbook, written out as CSV. */
+  readonly sheet?: string;
 }
 
 export interface InputColumn {
@@ -19,6 +21,8 @@ export interface InputColumn {
 export interface Field {
   readonly name: string;
   readonly type: SqlType;
+  /** Where the file has no such field: the text that stands in each of its rows. */
+  readonly constant?: string | null;
   /** From the field's value to its column's. Fields whose other properties are equal convert alike. */
   convert(value: Expr): Conversion;
 }
@@ -38,13 +42,51 @@ export interface OpenedFile {
   /** For each of the input's columns. */
   readonly fields: readonly Field[];
   readonly estimatedRows: number;
-  /** Such as "line 7", for a row counted from 0. */
-  placeOf(row: number): Promise<string>;
+  /** It has a field of the name by which the engine tells the files of a scan apart. */
+  readonly standsAlone?: boolean;
+  /** What a value that does not convert does, if not fail: its row is left out, or it shows a guess to be wrong. */
+  readonly badValues?: "dropped" | "unexpected";
+  /** The rows that the engine reads, as they are written. */
+  records?(): AsyncIterable<WrittenRow>;
   /** Reads the whole file slowly, and throws at the first thing that the engine's reader would refuse. */
   check(engineMessage: string): Promise<void>;
 }
 
+export interface WrittenRow {
+  /** Such as "line 7". */
+  readonly place: string;
+  readonly text?: string;
+}
+
 export const BAD_ROW = "CannotParseExternalData";
+/** A row does not fit what the first rows suggested. */
+export const WRONG_GUESS = "WrongGuess";
+
+/** Finds rows by their numbers, which count from 0 and must be asked for in rising order. */
+export function rowFinder(file: OpenedFile): { at(row: number): Promise<WrittenRow>; close(): Promise<unknown> } {
+  const records = file.records?.()[Symbol.asyncIterator]();
+  let next = 0;
+  return {
+    async at(row: number): Promise<WrittenRow> {
+      let found: WrittenRow | undefined;
+      for (; records && next <= row; next += 1) found = (await records.next()).value;
+      return found ?? { place: `row ${row + 1}` };
+    },
+    close: async () => records?.return?.(),
+  };
+}
+
+export async function placeOf(file: OpenedFile, row: number): Promise<string> {
+  const finder = rowFinder(file);
+  return (await finder.at(row).finally(finder.close)).place;
+}
+
+export const asStored = (value: Expr): Conversion => ({ value });
+
+/** The field of a column that a file lacks. */
+export function absentField(type: SqlType): Field {
+  return { name: "absent", type: VARCHAR, constant: null, convert: () => ({ value: nullOf(type) }) };
+}
 
 export function badInput(label: string, place: string | undefined, fault: string): MortiseError {
   return new MortiseError("INVALID_INPUT", `${place ? `${label}, ${place}` : label}: ${fault}`, { code: BAD_ROW });

@@ -1,13 +1,13 @@
 // Parquet files, which know their own columns.
-import { invalidInput, MortiseError } from "../../base/errors.ts";
+import { MortiseError } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import { parseType } from "../../engines/duckdb/parse-type.ts";
 import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quoteFiles } from "../../engines/duckdb/quote.ts";
 import { call, callWith, type Expr, newColumn, nullOf } from "../../plan/expr.ts";
-import { JSON_TEXT } from "../../plan/functions/cast.ts";
 import { primitive } from "../../plan/functions/entry.ts";
-import { BOOLEAN, commonType, NULL, type SqlType, typeName, VARCHAR } from "../../plan/types.ts";
+import { parquetFields } from "../../plan/relation.ts";
+import { BOOLEAN, JSON_TYPE, NULL, type SqlType, typeName, VARCHAR } from "../../plan/types.ts";
 import { converted } from "./convert.ts";
 import { badInput, type Conversion, type Field, type InputColumn, type OpenedFile } from "./opened-file.ts";
 import type { TextFile } from "./text-file.ts";
@@ -22,6 +22,7 @@ interface ParquetColumn extends InputColumn {
 }
 
 const AS_TYPE = primitive("cast", VARCHAR, "CAST($0 AS $T)");
+const AS_JSON_VALUE = primitive("json_value", JSON_TYPE, "NULLIF(json(CAST($0 AS JSON)), 'null')");
 const BASE64 = primitive("base64", VARCHAR, "to_base64($0)");
 const DECODE = primitive("decode", VARCHAR, "TRY(decode($0))");
 const IS_NOT_TEXT = primitive("is_not_text", BOOLEAN, "($0 IS NOT NULL AND TRY(decode($0)) IS NULL)");
@@ -57,7 +58,7 @@ export class ParquetFile {
     const columns = described.map(([field, engineType], place) => ({
       neverNull: neverNull.get(names[place] ?? field) === true,
       name: names[place] ?? field,
-      type: parseType(engineType),
+      type: /^(JSON|VARIANT|MAP\(.*\))$/s.test(engineType) ? JSON_TYPE : parseType(engineType),
       field,
       engineType,
     }));
@@ -68,14 +69,14 @@ export class ParquetFile {
     return this.file.label;
   }
 
-  opened(columns: readonly InputColumn[]): OpenedFile {
+  /** It has no fields yet. */
+  get unread(): Omit<OpenedFile, "fields"> {
     const source = { kind: "parquet", files: [this.file.path] } as const;
     return {
       label: this.label,
       source,
-      fields: columns.map((column) => this.fieldOf(column)),
+      standsAlone: this.columns.some(({ name }) => name.toLowerCase() === parquetFields.fileIndex),
       estimatedRows: this.rows,
-      placeOf: async (row) => `row ${row + 1}`,
       check: async () => {
         const everyValue = `SELECT max(hash(COLUMNS(*))) FROM ${printSource(source)}`;
         await this.workspace.rows(everyValue).catch((error) => refuse(this.file, error));
@@ -83,7 +84,7 @@ export class ParquetFile {
     };
   }
 
-  private fieldOf({ name, type }: InputColumn): Field & Pick<ParquetColumn, "engineType"> {
+  fieldOf({ name, type }: InputColumn): Field & Pick<ParquetColumn, "engineType"> {
     const stored = this.columns.find((column) => column.name === name);
     if (!stored) {
       const known = this.columns.map((column) => column.name);
@@ -104,7 +105,7 @@ export class ParquetFile {
       return { isBad: call(IS_NOT_TEXT, value), fault: "is not UTF-8 text", ...converted(call(DECODE, value), to) };
     }
     if (engineType === "BLOB") return converted(call(BASE64, value), to);
-    if (engineType.startsWith("MAP") && type.kind === "varchar") return converted(call(JSON_TEXT, value), to);
+    if (type.kind === "json") return converted(call(AS_JSON_VALUE, value), to);
     // CAST would stop at seconds.
     if (type.kind === "timestamp" && to.kind === "varchar") return { value: call(AS_TYPE, value) };
     const conversion = converted(callWith(AS_TYPE, [value], type), to);
@@ -112,20 +113,6 @@ export class ParquetFile {
     const fault = "has nanoseconds, and a TIMESTAMP stops at microseconds; read it as VARCHAR (mortise load --text)";
     return { ...conversion, isBad: call(HAS_NANOS, value), fault };
   }
-}
-
-/** The columns of the first file, with types that hold the values of all. */
-export function parquetColumns([first, ...others]: readonly ParquetFile[]): InputColumn[] {
-  const types = new Map(first?.columns.map(({ name, type }) => [name, type]));
-  for (const file of others) {
-    for (const { name, type } of file.columns) {
-      const earlier = types.get(name);
-      const common = earlier && commonType(earlier, type);
-      if (!common) throw invalidInput(`${file.label} and ${first?.label} differ in the column '${name}'; add EXTEND`);
-      types.set(name, common);
-    }
-  }
-  return [...types].map(([name, type]) => ({ name, type }));
 }
 
 /** `elements` is the schema's tree in preorder, starting with its root. */

@@ -7,6 +7,7 @@ import { bindType } from "../../plan/bind/type-names.ts";
 import { nativeTypeName } from "../../sql/parse-operand.ts";
 import type { TableFunction } from "../../sql/syntax.ts";
 import type { InputColumn } from "./opened-file.ts";
+import { delimiterSchema, type ReadingOptions, readingOptions } from "./upload/options.ts";
 
 const password = z.union([
   z.string(),
@@ -29,9 +30,12 @@ const sources = {
   inline: z.object({ type: z.literal("inline"), data: z.string() }),
 };
 
-export const delimiterSchema = z
-  .string()
-  .refine((text) => /^[^\r\n"\0]+$/.test(text) && Buffer.byteLength(text) <= 4, "must be 1 to 4 bytes, with no quote");
+const { encoding, sheet, skip, decimal, dates, null: nullText, text } = readingOptions.shape;
+
+/** Those of `mortise load`, by the same names. */
+const valueOptions = { decimal, dates, null: nullText, text: text.default([]) };
+const rowOptions = { header: z.boolean().optional(), skip, ...valueOptions };
+const textOptions = { encoding, delimiter: delimiterSchema.optional(), quotes: z.boolean().optional(), ...rowOptions };
 
 const delimitedOptions = {
   columns: z.array(z.string()).optional(),
@@ -39,14 +43,20 @@ const delimitedOptions = {
   hasHeaderRow: z.boolean().optional(),
   skipHeaderRows: z.int().min(0).default(0),
   listDelimiter: z.string().min(1).optional(),
-  delimiter: delimiterSchema.optional(),
+  ...textOptions,
 };
 
 const formats = {
-  json: z.object({ type: z.literal("json") }),
+  json: z.object({ type: z.literal("json"), encoding, ...valueOptions }),
   csv: z.object({ type: z.literal("csv"), ...delimitedOptions }),
   tsv: z.object({ type: z.literal("tsv"), ...delimitedOptions }),
-  parquet: z.object({ type: z.literal("parquet"), binaryAsString: z.boolean().default(false) }),
+  parquet: z.object({
+    type: z.literal("parquet"),
+    binaryAsString: z.boolean().default(false),
+    text: valueOptions.text,
+  }),
+  xlsx: z.object({ type: z.literal("xlsx"), sheet, ...rowOptions }),
+  auto: z.object({ type: z.literal("auto"), sheet, ...textOptions }),
 };
 
 /** These choose among Druid's parsers, or matter only to its sampling. The rows are the same with any value. */
@@ -62,11 +72,14 @@ interface ExternSpec {
 }
 
 export function readSpec(call: TableFunction): ExternSpec {
-  if (call.args.length < 2 || call.args.length > 3) {
-    throw invalidInput("EXTERN takes an input source, an input format and, without EXTEND, a list of columns");
+  if (call.args.length < 1 || call.args.length > 3) {
+    throw invalidInput("EXTERN takes an input source, and perhaps an input format and a list of columns");
   }
-  const [source, format, signature] = call.args.map((arg, place): unknown => {
+  const [source, format = { type: "auto" }, signature] = call.args.map((arg, place): unknown => {
     if (arg.kind !== "literal" || arg.form !== "string") throw invalidInput("EXTERN takes strings of JSON", arg.at);
+    if (place === 0 && !arg.text.trimStart().startsWith("{")) {
+      return /^https?:\/\//i.test(arg.text) ? { type: "http", uris: [arg.text] } : { type: "local", files: [arg.text] };
+    }
     try {
       return JSON.parse(arg.text);
     } catch {
@@ -87,6 +100,29 @@ export function readSpec(call: TableFunction): ExternSpec {
     names.add(name);
   }
   return { source: oneOf(sources, source, "input source"), format: oneOf(formats, format, "input format"), columns };
+}
+
+/** For a view, whose text anyone may read. */
+export function refusePassword(call: TableFunction): void {
+  if (call.name !== "EXTERN") return;
+  JSON.stringify(readSpec(call).source, (key, value) => {
+    const isSecret = /password|secret/i.test(key) || (typeof value === "string" && /^\w+:\/\/[^/]*:[^/]*@/.test(value));
+    if (isSecret) throw invalidInput("A view's text is shown to everyone, so it cannot hold a password", call.at);
+    return value;
+  });
+}
+
+/** A format in the terms of `mortise load`. */
+export function readingOptionsOf({ type, ...given }: FormatSpec): ReadingOptions {
+  const own = given as Partial<Extract<FormatSpec, { type: "csv" }>>;
+  return {
+    ...given,
+    file: "EXTERN",
+    format: type === "auto" ? undefined : type,
+    quotes: own.quotes ?? true,
+    header: own.header ?? own.findColumnsFromHeader ?? own.hasHeaderRow,
+    skip: own.skip ?? (own.skipHeaderRows || undefined),
+  };
 }
 
 function oneOf<Schemas extends Record<string, z.ZodObject>>(

@@ -1,9 +1,7 @@
 // A file's bytes and lines, for the little that is read outside the engine: its start, and the place of a fault.
 import { isUtf8 } from "node:buffer";
-import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
-import { join } from "node:path";
 import { pipeline as connect, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
@@ -17,16 +15,20 @@ const HEAD_BYTES = 256 * 1024;
 const SEARCH_BYTES = 2 ** 20;
 const OVERLAP_BYTES = 2 ** 14;
 const TYPICAL_GZIP_RATIO = 6;
+const MAGIC_BYTES = 263;
 const NEWLINE = 0x0a;
 
 const otherFormats: readonly (readonly [start: string, fault: string])[] = [
   ["504b0304", "it is a zip archive or an Excel workbook; unpack it, or save it as CSV"],
-  ["d0cf11e0", "it is an Excel workbook; save it as CSV"],
-  ["28b52ffd", "it is compressed with zstd; only gzip is supported"],
-  ["fd377a58", "it is compressed with xz; only gzip is supported"],
+  ["d0cf11e0", "it is an Excel workbook in the old .xls format, or has a password; save it as .xlsx without one"],
+  ["28b52ffd", "it is compressed with zstd; unpack it"],
+  ["fd377a58", "it is compressed with xz; unpack it"],
+  ["425a68..314159", "it is compressed with bzip2; unpack it"],
+  ["377abcaf", "it is a 7z archive; unpack it"],
+  [".{514}7573746172(00|20)", "it is a tar archive; unpack it"],
   ["5041523115", "it is a Parquet file"],
-  ["fffe", "it is UTF-16 text; save it as UTF-8, or use mortise load --encoding utf-16le"],
-  ["feff", "it is UTF-16 text; save it as UTF-8, or use mortise load --encoding utf-16be"],
+  ["fffe", "it is UTF-16 text; save it as UTF-8, or add --encoding utf-16le"],
+  ["feff", "it is UTF-16 text; save it as UTF-8, or add --encoding utf-16be"],
 ];
 
 const isGzip = (start: Buffer): boolean => start.toString("hex", 0, 2) === "1f8b";
@@ -36,7 +38,7 @@ export class TextFile {
     readonly label: string,
     readonly path: string,
     readonly gzipped: boolean,
-    private readonly workspace: Workspace,
+    readonly workspace: Workspace,
     private readonly content?: Buffer,
   ) {}
 
@@ -90,8 +92,8 @@ export class TextFile {
   /** The head, of a file that must be text. */
   async textHead(): Promise<string> {
     const head = await this.head();
-    const start = head.toString("hex", 0, 8);
-    const other = otherFormats.find(([magic]) => start.startsWith(magic));
+    const start = head.toString("hex", 0, MAGIC_BYTES);
+    const other = otherFormats.find(([magic]) => new RegExp(`^${magic}`).test(start));
     if (other) throw badInput(this.label, undefined, other[1]);
     return head.toString();
   }
@@ -138,7 +140,7 @@ export class TextFile {
   }
 
   notUtf8(line: number, text: string): MortiseError {
-    const advice = "save the file as UTF-8, or use mortise load --encoding windows-1252 (or the one that it has)";
+    const advice = "save the file as UTF-8, or add --encoding windows-1252 (or the one that it has)";
     return badInput(this.label, `line ${line}`, `${excerpt(text)} is not UTF-8; ${advice}`);
   }
 
@@ -152,7 +154,7 @@ export class TextFile {
 
   /** A file of the same name in the workspace, with other content. */
   async rewritten(content: AsyncIterable<Buffer | string>): Promise<TextFile> {
-    const path = join(this.workspace.directory, randomUUID());
+    const path = this.workspace.newPath();
     await pipeline(content, createWriteStream(path));
     return new TextFile(this.label, path, false, this.workspace);
   }

@@ -224,8 +224,7 @@ export class Parts {
 /** `known` is the table of an earlier file that has the same header in its first line. */
 async function tableOf(file: TextFile, options: ReadingOptions, known: Table | undefined): Promise<Table> {
   if (known) {
-    const [label = "", other] = known.names;
-    if (other && !options.text.includes(label)) await checkLastRow(file, known.layout.delimiter, label);
+    await checkLastRow(file, known.layout.delimiter, known.names, options);
     return known;
   }
   const { layout, columns } = await findLayout(file, options);

@@ -27,7 +27,7 @@ interface Split {
 export async function findLayout(
   file: TextFile,
   options: ReadingOptions,
-): Promise<{ readonly layout: DelimitedLayout; readonly columns: readonly TextColumn[] }> {
+): Promise<{ readonly layout: DelimitedLayout; readonly columns: readonly Pick<TextColumn, "name" | "sample">[] }> {
   // Excel's way to name the delimiter.
   const named = /^\ufeff?"?sep=(.)"?[\r\n]/.exec(await file.textHead())?.[1];
   const given = options.delimiter ?? named ?? (options.format === "tsv" ? "\t" : undefined);
@@ -55,9 +55,12 @@ export async function findLayout(
     name,
     sample: data.map(({ cells }) => cells[place] ?? ""),
   }));
-  const [label] = columns;
-  if (label && columns.length > 1 && !options.text.includes(label.name))
-    await checkLastRow(file, best.delimiter, label.name);
+  await checkLastRow(
+    file,
+    best.delimiter,
+    columns.map(({ name }) => name),
+    options,
+  );
   const layout = { delimiter: best.delimiter, quoted: options.quotes, skipLines: first.line - 1, hasHeader };
   return { layout: { ...layout, width: columns.length }, columns };
 }
@@ -68,11 +71,14 @@ function split(records: readonly DelimitedRecord[], delimiter: string, options: 
   const byWidth = groupBy(filled.toReversed(), ({ cells }) => cells.length);
   const usual = minBy(byWidth.values(), ({ length }) => -length) ?? [];
   const width = usual[0]?.cells.length ?? 1;
+  // A spreadsheet's table need not start in its first column.
+  let margin = 0;
+  while (margin < width && filled.every(({ cells }) => !cells[margin])) margin += 1;
   const isTitle = (record: DelimitedRecord, place: number): boolean => {
     const { cells } = record;
     const next = records[place + 1];
     // A spreadsheet pads its title to the table's width.
-    if (cells.slice(1).every((cell) => cell === "")) return width > 1;
+    if (cells.slice(margin + 1).every((cell) => cell === "")) return width > margin + 1;
     return (
       cells.length !== width && (cells.length < width / 2 || record.raw.startsWith("#") || (!!next && isBlank(next)))
     );

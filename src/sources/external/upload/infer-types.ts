@@ -1,24 +1,39 @@
 // Chooses each column's type from every one of its values, so that a late row cannot be lost.
+import { present } from "../../../base/errors.ts";
 import { printQuery } from "../../../engines/duckdb/print-plan.ts";
-import { call, type Expr, text } from "../../../plan/expr.ts";
+import { call, type Expr, newColumn, text } from "../../../plan/expr.ts";
 import { primitive } from "../../../plan/functions/entry.ts";
-import { isNotNull, isNull } from "../../../plan/functions/logic.ts";
-import { type Aggregator, aggregate, aggregateCall } from "../../../plan/plan.ts";
-import { BOOLEAN, isTime, VARCHAR } from "../../../plan/types.ts";
-import { readFields } from "../file-relation.ts";
-import { badInput, excerpt, type OpenedFile } from "../opened-file.ts";
+import { isNotNull, isNull, not } from "../../../plan/functions/logic.ts";
+import { type Aggregator, aggregate, aggregateCall, type Plan, type ScanColumn } from "../../../plan/plan.ts";
+import { BOOLEAN, isNested, isTime, type SqlType, typeName, VARCHAR } from "../../../plan/types.ts";
+import { badInput, type Conversion, excerpt } from "../opened-file.ts";
 import type { Workspace } from "../workspace.ts";
 import type { ReadingOptions } from "./options.ts";
-import { type Convention, cellReadings, integers, jsonReadings, plainFractions, type Reading } from "./readings.ts";
+import { type Convention, integers, plainFractions, type Reading } from "./readings.ts";
 
 export interface TextColumn {
   readonly name: string;
   /** Its values in the first rows. Those of a JSON file are JSON. */
   readonly sample: readonly string[];
+  /** In order of preference. */
+  readonly readings: readonly Reading[];
+  /** The user has given its type, so a value that is like no reading is a bad row, and rules none out. */
+  readonly isDeclared?: boolean;
+}
+
+/** Columns of text, whose types are to be found. */
+export interface TextTable {
+  readonly label: string;
+  readonly columns: readonly TextColumn[];
+  /** Its values are JSON, so that "3" is told from 3. */
+  readonly isJson?: boolean;
+  readonly hasSemicolons?: boolean;
+  read(columns: readonly ScanColumn[]): Plan;
 }
 
 export interface InferredColumn {
   readonly name: string;
+  readonly type: SqlType;
   /** None for a column that stays text. */
   readonly reading?: Reading;
   readonly neverNull: boolean;
@@ -28,6 +43,7 @@ export interface InferredColumn {
 const NULL_IF = primitive("nullif", VARCHAR, "NULLIF($0, $1)");
 const TRIM = primitive("trim", VARCHAR, "trim($0)");
 const UNQUOTE = primitive("unquote", VARCHAR, `trim($0, '"')`);
+const IF_MATCHES = primitive("if_matches", VARCHAR, "CASE WHEN regexp_matches($0, $1, 'i') THEN $0 END");
 const EVERY: Aggregator = { name: "every", returns: BOOLEAN, duckdb: "bool_and" };
 
 const choices: readonly { readonly conventions: readonly Convention[]; readonly question: string }[] = [
@@ -35,51 +51,81 @@ const choices: readonly { readonly conventions: readonly Convention[]; readonly 
   { conventions: ["day-first", "month-first"], question: "could be day-first or month-first; choose with --dates" },
 ];
 
-/** A column's value, from its field's. */
-export function columnValue(field: Expr, reading: Reading | undefined, options: ReadingOptions): Expr {
-  return reading ? call(reading.value, cleaned(field, options)) : orNull(field, options.null);
-}
-
 const orNull = (value: Expr, marker?: string): Expr =>
   marker === undefined ? value : call(NULL_IF, value, text(marker));
-const cleaned = (field: Expr, options: ReadingOptions): Expr => orNull(orNull(call(TRIM, field), ""), options.null);
 
-/** `file` has a field for each of `columns`. Those of a JSON file are raw, so that "3" is told from 3. */
+function absentMarkers(options: ReadingOptions, isJson?: boolean): string[] {
+  return ["", options.null].flatMap((marker) => (isJson ? JSON.stringify(marker) : marker) ?? []);
+}
+
+/** What a reading is given: NULL where there is no value. */
+function cleaned(field: Expr, options: ReadingOptions, isJson?: boolean): Expr {
+  return absentMarkers(options, isJson).reduce(orNull, isJson ? field : call(TRIM, field));
+}
+
+/** Whether a JSON file's column is to be read as JSON. The reader takes the quotes off the others. */
+export const readsJson = ({ reading }: InferredColumn): boolean => reading !== undefined && !isTime(reading.type);
+
+/** From a field's text to a column's value. Unless the column `isCertain`, each value is tested on the way. */
+export function converter(
+  { reading, isEmpty }: InferredColumn,
+  options: ReadingOptions,
+  { isJson, isCertain }: { readonly isJson?: boolean; readonly isCertain: boolean },
+): (field: Expr) => Conversion {
+  return (field) => {
+    const given = cleaned(field, options, isJson);
+    if (!reading)
+      return { value: orNull(field, options.null), isBad: isEmpty && !isCertain ? isNotNull(given) : undefined };
+    // An empty string is a value like any other beside lists and objects.
+    const value = call(reading.value, isNested(reading.type) && reading.type.kind !== "array" ? field : given);
+    if (isCertain) return { value };
+    return {
+      value,
+      isBad: not(call(reading.fits, given)),
+      fault: `is not a value of the type ${typeName(reading.type)}`,
+    };
+  };
+}
+
 export async function inferTypes(
-  file: OpenedFile,
-  columns: readonly TextColumn[],
+  table: TextTable,
   options: ReadingOptions,
   workspace: Workspace,
 ): Promise<InferredColumn[]> {
-  const isJson = file.source.kind === "json";
-  const absent = ["", options.null].flatMap((marker) => (isJson ? JSON.stringify(marker) : marker) ?? []);
+  const { isJson } = table;
+  const absent = absentMarkers(options, isJson);
   const ruledOut = [options.decimal, options.dates].flatMap((chosen) => (chosen ? rivalsOf(chosen) : []));
-  const found = columns.map(({ name, sample }, index) => {
-    const values = sample.map((value) => value.trim()).filter((value) => !absent.includes(value));
-    const matches = ({ shape, type, convention }: Reading): boolean =>
-      !ruledOut.some((each) => each === convention) &&
+  const found = table.columns.map(({ name, sample, readings, isDeclared }, index) => {
+    const allowed = readings.filter(({ convention }) => !ruledOut.some((each) => each === convention));
+    const relevant = isDeclared ? new RegExp(allowed.map(({ shape }) => shape.source).join("|"), "i") : undefined;
+    const values = sample
+      .map((value) => value.trim())
+      .filter((value) => !absent.includes(value) && relevant?.test(value) !== false);
+    const matches = ({ shape, type }: Reading): boolean =>
       values.every((value) => shape.test(isJson && isTime(type) ? value.replace(/^"|"$/g, "") : value));
-    const possible = options.text.includes(name) ? [] : (isJson ? jsonReadings : cellReadings).filter(matches);
-    return { name, index, values, possible, fitting: [] as Reading[], neverNull: false, isEmpty: false };
+    const possible = options.text.includes(name) ? [] : allowed.filter(matches);
+    return { name, index, relevant, values, possible, fitting: [] as Reading[], neverNull: false, isEmpty: false };
   });
 
-  /** One pass over the file, which tries the first few of the readings that each column has left. */
+  /** One pass over the rows, which tries the first few of the readings that each column has left. */
   async function tryReadings(count: (possible: readonly Reading[]) => number): Promise<void> {
     const open = found.filter(
       ({ possible, fitting, isEmpty }) => possible.length > 0 && fitting.length === 0 && !isEmpty,
     );
     if (open.length === 0) return;
-    const { read, fields } = readFields(file, open);
+    const scanned = open.map(({ name, index }) => ({ index, column: newColumn(name, VARCHAR) }));
     const tried = open.map(({ possible }) => possible.splice(0, count(possible)));
-    const calls = fields.flatMap(({ stored }, place) => {
-      const value = absent.reduce(orNull, isJson ? stored : call(TRIM, stored));
+    const calls = open.flatMap(({ relevant }, place) => {
+      const given = cleaned(present(scanned[place]).column, options, isJson);
+      const value = relevant ? call(IF_MATCHES, given, text(relevant.source)) : given;
       const fits = ({ fits, type }: Reading): Expr => call(fits, isJson && isTime(type) ? call(UNQUOTE, value) : value);
       return [isNotNull(value), isNull(value), ...(tried[place] ?? []).map(fits)].map((test) =>
         aggregateCall(EVERY, [test]),
       );
     });
     const results = calls.map(({ column }) => column);
-    const [row = []] = await workspace.rows<(boolean | null)[]>(printQuery(aggregate(read, [], calls), results));
+    const query = printQuery(aggregate(table.read(scanned), [], calls), results);
+    const [row = []] = await workspace.rows<(boolean | null)[]>(query);
     const answers = row.values();
     for (const [place, column] of open.entries()) {
       column.neverNull = answers.next().value === true;
@@ -98,19 +144,24 @@ export async function inferTypes(
   const settled = new Set(
     found.flatMap(({ fitting }) => (conventionsOf(fitting).size === 1 ? [fitting[0]?.convention] : [])),
   );
-  const hasSemicolons = file.source.kind === "delimited" && options.delimiter === ";";
   return found.map(({ name, values, fitting, neverNull, isEmpty }) => {
-    const readAs = (reading?: Reading): InferredColumn => ({ name, reading, neverNull, isEmpty });
+    const readAs = (reading?: Reading): InferredColumn => ({
+      name,
+      type: reading?.type ?? VARCHAR,
+      reading,
+      neverNull,
+      isEmpty,
+    });
     const choice = choices.find(({ conventions }) => conventions.every((each) => conventionsOf(fitting).has(each)));
     if (!choice) return readAs(fitting[0]);
     // The file's other columns may show which convention it follows.
     const shown = choice.conventions.filter((each) => settled.has(each));
     if (shown.length === 1) return readAs(fitting.find(({ convention }) => convention === shown[0]));
     // Semicolons separate the fields where the comma is the decimal mark. Elsewhere 1.234 is what it looks like.
-    if (fitting[0] === plainFractions && !hasSemicolons) return readAs(plainFractions);
+    if (fitting[0] === plainFractions && !table.hasSemicolons) return readAs(plainFractions);
     const example = values.find((value) => !integers.shape.test(value));
     const subject = `${example ? excerpt(example) : "a value"} in the column '${name}'`;
-    throw badInput(file.label, undefined, `${subject} ${choice.question} ${choice.conventions.join(" or ")}`);
+    throw badInput(table.label, undefined, `${subject} ${choice.question} ${choice.conventions.join(" or ")}`);
   });
 }
 

@@ -1,5 +1,8 @@
 import { z } from "zod";
-import { delimiterSchema } from "../spec.ts";
+
+export const delimiterSchema = z
+  .string()
+  .refine((text) => /^[^\r\n"\0]+$/.test(text) && Buffer.byteLength(text) <= 4, "must be 1 to 4 bytes, with no quote");
 
 function isEncoding(label: string): boolean {
   try {
@@ -13,9 +16,10 @@ function isEncoding(label: string): boolean {
 export const readingOptions = z.strictObject({
   /** The file's name, for messages. */
   file: z.string().default("The upload"),
-  format: z.enum(["json", "csv", "tsv", "parquet"]).optional(),
+  format: z.enum(["json", "csv", "tsv", "parquet", "xlsx"]).optional(),
   encoding: z.string().refine(isEncoding, "not a known encoding, such as windows-1252 or utf-16le").optional(),
   delimiter: delimiterSchema.optional(),
+  sheet: z.string().optional(),
   quotes: z.stringbool().default(true),
   header: z.stringbool().optional(),
   skip: z.coerce.number().int().min(0).optional(),
@@ -27,4 +31,4 @@ export const readingOptions = z.strictObject({
   text: z.preprocess((given) => [given ?? []].flat(), z.array(z.string())),
 });
 
-export type ReadingOptions = z.output<typeof readingOptions>;
+export type ReadingOptions = z.output<typeof readingOptions> & { readonly binaryAsString?: boolean };

@@ -3,7 +3,18 @@
 import { quoteText } from "../../../engines/duckdb/quote.ts";
 import type { Primitive } from "../../../plan/expr.ts";
 import { primitive } from "../../../plan/functions/entry.ts";
-import { arrayOf, BIGINT, BOOLEAN, DATE, DOUBLE, type SqlType, TIMESTAMP, VARCHAR } from "../../../plan/types.ts";
+import {
+  arrayOf,
+  BIGINT,
+  BOOLEAN,
+  DATE,
+  DOUBLE,
+  JSON_TYPE,
+  MULTI,
+  type SqlType,
+  TIMESTAMP,
+  VARCHAR,
+} from "../../../plan/types.ts";
 
 export interface Reading {
   readonly type: SqlType;
@@ -22,7 +33,7 @@ function reading(type: SqlType, pattern: string, value: string, isKept = `${valu
   const fits = `CASE WHEN regexp_full_match($0, ${quoteText(pattern)}, 'i') THEN ${isKept} WHEN $0 IS NOT NULL THEN false END`;
   return {
     type,
-    shape: new RegExp(`^(?:${pattern})$`, "i"),
+    shape: new RegExp(`^(?:${pattern})$`, "is"),
     fits: primitive("fits", BOOLEAN, fits),
     value: primitive("read", type, value),
   };
@@ -92,7 +103,7 @@ function calendar(pattern: string, formats: readonly string[], convention?: Conv
 const NUMERIC_DATE = "\\d\\d?(?:[-/]|\\. ?)\\d\\d?(?:[-/]|\\. ?)[1-9]\\d{3}|\\d\\d?/\\d\\d?/\\d\\d";
 const NAMED_DATE = "\\d\\d?[- ][a-z]{3,9}[- ]\\d\\d(?:\\d\\d)?|[a-z]{3,9}\\.? \\d\\d?,? \\d{4}";
 
-const times: readonly Reading[] = [
+export const timeReadings: readonly Reading[] = [
   reading(DATE, ISO_DATE, "TRY_CAST($0 AS DATE)"),
   reading(TIMESTAMP, `${ISO_DATE}(?:${ISO_TIME})?`, ISO_VALUE),
   ...calendar("\\d{4}[-/]\\d\\d?[-/]\\d\\d?|\\d{4}\\.\\d\\d\\.\\d\\d", ["%Y %m %d"]),
@@ -106,22 +117,44 @@ function jsonList(element: SqlType, pattern: string): Reading {
   return reading(arrayOf(element), `\\[(?:${item}(?:,${item})*)?\\]`, "TRY_CAST($0::JSON AS $T)", "true");
 }
 
-/** In order of preference. */
-export const cellReadings: readonly Reading[] = [
+const JSON_STRING = '"(?:[^"\\\\]|\\\\.)*"';
+const nested = reading(JSON_TYPE, "[\\[{].*", "$0::JSON", "true");
+
+/** For a column of JSON in which some values are lists or objects, and others are not. */
+export const mixedReadings: readonly Reading[] = [
+  reading(
+    MULTI,
+    `${JSON_STRING}|\\[(?:${JSON_STRING}(?:,${JSON_STRING})*)?\\]`,
+    "CASE WHEN NOT starts_with($0, '[') THEN [$0 ->> '$'] WHEN $0 <> '[]' THEN $0::JSON::VARCHAR[] END",
+    "true",
+  ),
+  reading(JSON_TYPE, ".*", "$0::JSON", "true"),
+];
+
+/** A workbook stores numbers plainly, whatever it shows, so a cell with a comma is text. */
+export const sheetReadings: readonly Reading[] = [integers, plainFractions, booleans, ...timeReadings];
+
+export const numberReadings: readonly Reading[] = [
   integers,
   plainFractions,
   formatted("point", ",", "\\."),
   formatted("comma", "[. \u00a0\u202f]", ","),
-  booleans,
-  ...times,
 ];
+
+/** In order of preference. */
+export const cellReadings: readonly Reading[] = [...numberReadings, booleans, ...timeReadings];
+
+/** Whether it is a number or a time as CAST reads them. */
+export const isPlain = (value: string): boolean =>
+  /^\s*(?:[-+]?\d*\.?\d*(?:e[-+]?\d+)?\s*$|\d{4}-\d\d-\d\d)/i.test(value);
 
 export const jsonReadings: readonly Reading[] = [
   integers,
   plainFractions,
   booleans,
-  ...times,
-  jsonList(VARCHAR, '"(?:[^"\\\\]|\\\\.)*"'),
+  ...timeReadings,
+  jsonList(VARCHAR, JSON_STRING),
   jsonList(BIGINT, "-?\\d{1,18}"),
   jsonList(DOUBLE, "-?\\d{1,15}(?:\\.\\d+)?(?:e[-+]?\\d+)?"),
+  nested,
 ];

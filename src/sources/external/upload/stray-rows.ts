@@ -2,6 +2,7 @@
 import type { DelimitedRecord } from "../delimited-records.ts";
 import { badInput, excerpt } from "../opened-file.ts";
 import type { TextFile } from "../text-file.ts";
+import type { ReadingOptions } from "./options.ts";
 import { cellReadings } from "./readings.ts";
 
 function isValue(cell = ""): boolean {
@@ -35,9 +36,18 @@ export function checkHeader({ label }: TextFile, rows: readonly DelimitedRecord[
   }
 }
 
-export async function checkLastRow(file: TextFile, delimiter: string, firstColumn: string): Promise<void> {
+export async function checkLastRow(
+  file: TextFile,
+  delimiter: string,
+  names: readonly string[],
+  options: ReadingOptions,
+): Promise<void> {
   const last = (await file.tail()).split(/[\r\n]/).findLast((line) => /[\p{L}\d]/u.test(line)) ?? "";
-  if (!/^"?(?:grand )?totals?:?"?$/i.test(last.split(delimiter, 1).join().trim())) return;
-  const fault = `looks like a row of totals. Remove it, or load it as data with --text ${excerpt(firstColumn)}`;
+  const cells = last.split(delimiter);
+  const place = cells.findIndex(Boolean);
+  const [name = "", next] = names.slice(place);
+  const isTotal = /^"?(?:grand )?totals?:?"?$/i.test(cells[place]?.trim() ?? "");
+  if (!isTotal || next === undefined || options.text.includes(name)) return;
+  const fault = `looks like a row of totals. Remove it, or load it as data with --text ${excerpt(name)}`;
   throw badInput(file.label, "last line", `${excerpt(last)} ${fault}`);
 }

@@ -1,0 +1,39 @@
+// Saves the body of an upload.
+import { createWriteStream } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { invalidInput, MortiseError } from "../../../base/errors.ts";
+import { readBundle } from "../../../repos/bundle.ts";
+import { checkFileCount } from "../find-files.ts";
+import type { InputFile } from "../opened-file.ts";
+import type { Workspace } from "../workspace.ts";
+
+export interface Upload {
+  readonly content: Readable;
+  /** It holds many files, as `writeBundle` writes them. */
+  readonly isBundle: boolean;
+}
+
+const WRITE_BUFFER_BYTES = 4 * 2 ** 20;
+
+export async function receive({ content, isBundle }: Upload, name: string, workspace: Workspace): Promise<InputFile[]> {
+  const files: InputFile[] = [];
+  async function save(label: string, bytes: Buffer | AsyncIterable<Buffer>): Promise<void> {
+    const path = workspace.newPath();
+    if (Buffer.isBuffer(bytes)) await writeFile(path, bytes);
+    else await pipeline(bytes, createWriteStream(path, { highWaterMark: WRITE_BUFFER_BYTES }));
+    checkFileCount(files.push({ label, path }), name);
+  }
+  try {
+    if (isBundle) for await (const { path, bytes } of readBundle(content)) await save(path, bytes);
+    else await save(name, content);
+  } catch (cause) {
+    if (cause instanceof MortiseError) throw cause;
+    throw (cause as NodeJS.ErrnoException).code === "ENOSPC"
+      ? new MortiseError("CAPACITY_EXCEEDED", "The server's disk is full")
+      : new MortiseError("CANCELED", "The upload broke off", { cause });
+  }
+  if (files.length === 0) throw invalidInput("The upload has no file");
+  return files;
+}
