@@ -15,6 +15,7 @@ import { taskRoutes } from "./druid/tasks.ts";
 import { unservedRoutes } from "./druid/unserved.ts";
 import { parseJson } from "./json.ts";
 import { loadRoutes } from "./load/routes.ts";
+import { metricRoutes } from "./metrics/routes.ts";
 import { mysqlRoutes } from "./mysql/http-routes.ts";
 import { pipelineRoutes } from "./pipelines/routes.ts";
 import { repoRoutes } from "./repos/routes.ts";
@@ -47,6 +48,7 @@ export function httpApp(services: Services): FastifyInstance {
     searchRoutes,
     repoRoutes,
     pipelineRoutes,
+    metricRoutes,
     mysqlRoutes,
     consoleRoutes,
   ])

@@ -1,3 +1,4 @@
+import type { Metrics } from "../metrics/metrics.ts";
 import type { Pipelines } from "../pipelines/pipelines.ts";
 import type { Queries } from "../query/queries.ts";
 import type { Repos } from "../repos/repos.ts";
@@ -13,6 +14,7 @@ export interface Services {
   readonly lookups: Lookups;
   readonly repos: Repos;
   readonly pipelines: Pipelines;
+  readonly metrics: Metrics;
   /** What `requireToken` asks for. */
   readonly token: string;
 }

@@ -48,6 +48,14 @@ export const limits = {
   keptWarnings: 1024,
   /** How long S3 may send nothing in answer to a request, which is then tried again, twice. */
   s3SilenceMs: 30_000,
+  /** Metric nodes that stand on other nodes. */
+  nodeDepth: 100,
+  /** Of one metric, with every metric below it written out. */
+  metricOperands: 10_000,
+  /** From one node, counting each list of roles apart. */
+  linkPaths: 20_000,
+  /** The metrics and dimensions of one request. */
+  requestColumns: 1000,
   globCharacters: 1000,
   /** Of joins, groups, crosses and unions within one another. */
   inputDepth: 32,

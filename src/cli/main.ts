@@ -8,6 +8,7 @@ import { demoCommand } from "./commands/demo.ts";
 import { loadCommand } from "./commands/load.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { sqlCommand } from "./commands/sql.ts";
+import { metricsCommand } from "./metrics/command.ts";
 
 const program = new Command(basename(`${process.argv[1]}`) === "pachctl" ? "pachctl" : "mortise")
   .version(version)
@@ -17,6 +18,7 @@ program.addCommand(serveCommand());
 program.addCommand(datagenCommand());
 program.addCommand(sqlCommand());
 program.addCommand(loadCommand());
+program.addCommand(metricsCommand());
 if (!program.commands.some((command) => command.name() === process.argv[2]))
   (await import("./pachctl/verbs.ts")).addVerbs(program);
 

@@ -31,6 +31,7 @@ import { settledChoice } from "./cluster/choice.ts";
 import type { Placement, SparkCluster } from "./cluster/cluster.ts";
 import type { Job } from "./cluster/job.ts";
 import type { Connection, Connections } from "./connection.ts";
+import type { Expander, Expansion } from "./expansion.ts";
 import type { Handler } from "./outcome.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
 import { optimizeOnce } from "./plan-cache.ts";
@@ -47,6 +48,8 @@ export interface QueryRequest {
   readonly database?: string;
   /** Takes the place of the handler for the statement's kind. */
   readonly handle?: Handler<Statement>;
+  /** For a request that a program has made for metrics, in place of what its statement asks of them. */
+  readonly expansion?: Expansion;
   warn?(message: string): void;
   readonly context?: Readonly<Record<string, unknown>>;
   readonly parameters?: readonly Parameter[];
@@ -69,6 +72,7 @@ export interface Environment {
   /** The search clusters, if any are configured. */
   readonly staged?: StagedSource;
   readonly cluster?: SparkCluster;
+  readonly metrics?: Expander;
 }
 
 /** What binding and running need: a connection, and names that mean one version of each table. */
@@ -116,6 +120,7 @@ export class Execution {
   engine: EngineChoice | undefined;
   private readonly jobs: Job[] = [];
   private wasRewritten = false;
+  private expansion: Expansion | undefined;
   private held: { readonly snapshot: Snapshot; pinned?: Pinned; source?: OpenSource } | undefined;
 
   constructor(
@@ -178,7 +183,8 @@ export class Execution {
 
   /** Pins the tables' newest versions and describes the external inputs. Called again, it moves to newer versions. */
   async resolve(): Promise<Pinned> {
-    const { storage, schemas } = this.environment;
+    const { storage, schemas, metrics } = this.environment;
+    this.expansion = this.request.expansion ?? metrics?.expansionOf(this);
     const inputs = new Map<TableFunction, Relation>();
     for (const call of this.script.tableFunctions.filter(({ name }) => INPUT_FUNCTIONS.includes(name))) {
       inputs.set(call, await this.relationOf(call, call.at));
@@ -191,7 +197,7 @@ export class Execution {
     const source = await this.openSource(snapshot);
     this.held.source = source;
     for (const [call, relation] of await this.openViewInputs(snapshot)) inputs.set(call, relation);
-    const catalog = catalogOf([...schemas, ...(source?.schemas ?? [])], snapshot);
+    const catalog = catalogOf([...schemas, ...(source?.schemas ?? []), ...(metrics?.schemas() ?? [])], snapshot);
     const context: BindContext = {
       dialect: this.dialect,
       catalog: connection ? mysqlCatalog(catalog, snapshot) : catalog,
@@ -208,6 +214,8 @@ export class Execution {
     const parameters = (this.request.parameters ?? []).map((parameter, index) => bindParameter(parameter, index, bare));
     const scope = new Scope({ ...context, parameters });
     this.held.pinned = { session, scope, snapshot, stored: (name) => snapshot.tables.get(tableKey(name)) };
+    const standIns = await this.expansion?.standIns?.(this.held.pinned);
+    if (standIns) this.held.pinned = { ...this.held.pinned, scope: new Scope({ ...scope.context, standIns }) };
     return this.held.pinned;
   }
 
@@ -334,7 +342,7 @@ export class Execution {
       const { schema = this.database, name } = splitTableName(parts, this.dialect, known);
       return { schema, name };
     };
-    return referencesOf(this.statement, qualify, snapshot);
+    return referencesOf(this.statement, qualify, snapshot, this.expansion?.reads());
   }
 
   /** The files under views. Those of a repo, under a stale materialized view, are at the snapshot's commits. */

@@ -11,6 +11,8 @@ import type { Services } from "../api/services.ts";
 import { invalidInput } from "../base/errors.ts";
 import { checkBindAddress, type ListenOptions, listenSafely } from "../base/http.ts";
 import { tokenFolder } from "../base/token.ts";
+import { Metrics } from "../metrics/metrics.ts";
+import { ModelStore } from "../metrics/store.ts";
 import { Pipelines } from "../pipelines/pipelines.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
 import { sparkCluster } from "../query/cluster/config.ts";
@@ -106,12 +108,14 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await storage.close();
     throw error;
   });
+  const models = new ModelStore(storage);
   const queries = new Queries(
-    { storage, repos, schemas, openInput, staged, cluster, connections: new Connections() },
+    { storage, repos, schemas, openInput, staged, cluster, metrics: models, connections: new Connections() },
     tasks,
     new Results(storage, join(directory, "results")),
   );
-  const services = { storage, queries, tasks, lookups: new Lookups(storage), repos, pipelines, token };
+  const metrics = new Metrics(models, queries, storage);
+  const services = { metrics, storage, queries, tasks, lookups: new Lookups(storage), repos, pipelines, token };
   const app = httpApp(services);
   let mysql: MysqlListener | undefined;
   let withdrawToken: (() => void) | undefined;

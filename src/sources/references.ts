@@ -1,6 +1,6 @@
 // What a statement names, found before binding so that a source can fetch just that.
 import { DEFAULT_SCHEMA } from "../plan/relation.ts";
-import type { Name, Statement, TableFunction } from "../sql/syntax.ts";
+import type { Name, Query, Statement, TableFunction } from "../sql/syntax.ts";
 import { type Moment, meansQuery } from "../storage/freshness.ts";
 import { type TableName, tableKey } from "../storage/table.ts";
 import { scriptOf } from "./view.ts";
@@ -23,6 +23,7 @@ export function referencesOf(
   statement: Statement,
   qualify: (parts: readonly string[]) => TableName,
   moment: Moment,
+  alsoRead: readonly Query[] = [],
 ): References {
   const tables = new Map<string, TableName>();
   const words = new Set<string>();
@@ -53,7 +54,7 @@ export function referencesOf(
     else for (const word of (node as Name).parts.join(".").split(".")) words.add(word.toLowerCase());
   }
 
-  visit(statement, "", qualify);
+  visit([statement, alsoRead], "", qualify);
   if (statement.kind !== "show") return { tables: [...tables.values()], words, tableFunctions };
   const { subject, table, database: schema = qualify([""]).schema } = statement;
   if (table !== undefined) addTable({ schema, name: table });

@@ -50,6 +50,7 @@ const migrations = [
      FOREIGN KEY (pipeline, key) REFERENCES datum_results ON DELETE CASCADE) WITHOUT ROWID;
    CREATE INDEX datum_outputs_by_path ON datum_outputs (pipeline, path);`,
   "CREATE TABLE store (only INTEGER PRIMARY KEY, uri TEXT NOT NULL)",
+  "CREATE TABLE metric_definitions (kind TEXT NOT NULL, name TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (kind, name))",
 ];
 
 type Parameter = string | number | null;

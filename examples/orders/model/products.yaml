@@ -1,0 +1,4 @@
+name: ${prefix}products
+node_type: source
+schema: druid
+table: order_products
