@@ -112,7 +112,7 @@ export const druid: Dialect = {
   unnamedColumn: (position) => `EXPR$${position}`,
   repeatedColumn: (name, attempt) => `${name}${attempt}`,
   missingFunctions: {
-    "sketch functions":
+    "stored sketches or Bloom filters":
       /^((DS|HLL_SKETCH|THETA_SKETCH|TDIGEST)_\w+|BLOOM_FILTER(_TEST)?|(DECODE_BASE64_COMPLEX|COMPLEX_DECODE_BASE64))$/,
   },
 };

@@ -1,6 +1,6 @@
 // Calls: finding the function, mapping it over multi-value text, and gathering aggregates and window functions.
 
-import { invalidInput, unsupported } from "../../base/errors.ts";
+import { invalidInput, located, unsupported } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { columnsOfAll } from "../columns.ts";
@@ -28,13 +28,21 @@ function findFunction(name: string, { semantics: { functions }, context }: Scope
   throw invalidInput(`Unknown function '${name}'${suggestion(name, callable)}`);
 }
 
-export function bindCall(node: syntax.Call, site: Site): Expr {
+export function bindCall(node: syntax.Call, site: Site, mayBeSketch = false): Expr {
   const entry = findFunction(node.name, site.scope);
+  if (entry.givesSketch && !mayBeSketch) {
+    throw unsupported(`${node.name} makes a sketch, which cannot be stored or selected; read it in the same expression`);
+  }
   if (entry.kind) return bindAggregate(node, entry, site);
   if (node.distinct || node.filter || node.over || node.orderBy?.length) {
     throw invalidInput(`${node.name} is not an aggregate, so it takes no DISTINCT, ORDER BY, FILTER or OVER`);
   }
-  const args = node.args.map((arg) => bindExpression(arg, site));
+  const isSketch = ({ name }: syntax.Call): boolean => site.scope.semantics.functions.get(name)?.givesSketch === true;
+  const args = node.args.map((arg) =>
+    entry.readsSketch && arg.kind === "call" && isSketch(arg)
+      ? located(arg.at, () => bindCall(arg, site, true))
+      : bindExpression(arg, site),
+  );
   return withoutRepeats(applyFunction(node.name, args, site), args, site.scope.context);
 }
 

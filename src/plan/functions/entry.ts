@@ -51,6 +51,9 @@ interface Signature {
   readonly params: readonly Parameter[];
   readonly doc: string;
   readonly impliesDistinct?: boolean;
+  /** A call that gives a sketch can stand only as an argument of one that reads it. */
+  readonly givesSketch?: boolean;
+  readonly readsSketch?: boolean;
 }
 
 export type FunctionEntry =

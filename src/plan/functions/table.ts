@@ -17,6 +17,7 @@ import { mysqlTime } from "./mysql/time.ts";
 import { numericFunctions } from "./numeric.ts";
 import { operators } from "./operators.ts";
 import { regexFunctions } from "./regex.ts";
+import { sketchFunctions } from "./sketches.ts";
 import { textFunctions } from "./text.ts";
 import { timeFunctions } from "./time.ts";
 import { windowFunctions } from "./window-functions.ts";
@@ -30,6 +31,7 @@ export const functionFamilies: Readonly<Record<string, readonly FunctionEntry[]>
   "Arrays and multi-value text": arrayFunctions,
   JSON: jsonFunctions,
   Aggregates: aggregateFunctions,
+  "Sketches within one expression": sketchFunctions,
   "Window functions": windowFunctions,
 };
 
