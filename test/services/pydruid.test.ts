@@ -9,7 +9,15 @@ const PYTHON = `${VENV}/${process.platform === "win32" ? "Scripts" : "bin"}/pyth
 
 test("pydruid serves DB-API, SQLAlchemy, pandas and the SQL that Superset writes", async () => {
   await run("python3", ["-m", "venv", VENV]);
-  await run(PYTHON, ["-m", "pip", "install", "--quiet", "--no-compile", "--requirement", "test/services/requirements.txt"]);
+  await run(PYTHON, [
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--no-compile",
+    "--requirement",
+    "test/services/requirements.txt",
+  ]);
   const server = await testServer();
   await server.sql(`INSERT INTO visits
     SELECT TIME_PARSE(t) AS __time, page, views, views / 2.0 AS half

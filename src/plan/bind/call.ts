@@ -31,7 +31,9 @@ function findFunction(name: string, { semantics: { functions }, context }: Scope
 export function bindCall(node: syntax.Call, site: Site, mayBeSketch = false): Expr {
   const entry = findFunction(node.name, site.scope);
   if (entry.givesSketch && !mayBeSketch) {
-    throw unsupported(`${node.name} makes a sketch, which cannot be stored or selected; read it in the same expression`);
+    throw unsupported(
+      `${node.name} makes a sketch, which cannot be stored or selected; read it in the same expression`,
+    );
   }
   if (entry.kind) return bindAggregate(node, entry, site);
   if (node.distinct || node.filter || node.over || node.orderBy?.length) {

@@ -28,7 +28,9 @@ const QUANTILE = primitive("quantile", DOUBLE, "list_aggregate($0, 'quantile_dis
 
 function sketch(value: Expr): Expr {
   if (value.type.kind === "array") return value;
-  throw unsupported("Stored sketches are not supported; make this one in place, as in THETA_SKETCH_ESTIMATE(DS_THETA(x))");
+  throw unsupported(
+    "Stored sketches are not supported; make this one in place, as in THETA_SKETCH_ESTIMATE(DS_THETA(x))",
+  );
 }
 
 const sizeOf = (values: Expr): Expr => convert(call(COUNT, values), DOUBLE);
@@ -42,7 +44,14 @@ function combining(names: string, operation: Primitive, doc: string): FunctionEn
     givesSketch: true,
     bind(_, ...args) {
       // Constants for the size and the form may come first.
-      const sets = args.slice(Math.max(0, args.findIndex(({ kind }) => kind !== "literal"))).map(sketch);
+      const sets = args
+        .slice(
+          Math.max(
+            0,
+            args.findIndex(({ kind }) => kind !== "literal"),
+          ),
+        )
+        .map(sketch);
       return unify(sets, UTC).reduce((a, b) => call(operation, a, b));
     },
   };
@@ -123,6 +132,8 @@ export const sketchFunctions: readonly FunctionEntry[] = [
     "...points: const double",
     "How many lie below the first point, from each point up to the next, and from the last on.",
     (values, ...points) =>
-      listed(countsBelow(values, points).map((count, place, all) => call(SUBTRACT, count, all[place - 1] ?? double(0)))),
+      listed(
+        countsBelow(values, points).map((count, place, all) => call(SUBTRACT, count, all[place - 1] ?? double(0))),
+      ),
   ),
 ];
