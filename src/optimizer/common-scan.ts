@@ -1,10 +1,14 @@
 // Reading one table once for several filtered scans of it.
+import { minBy } from "../base/collections.ts";
+import { present } from "../base/errors.ts";
 import { substitute } from "../plan/columns.ts";
 import { type Column, type Expr, hasSubquery, newColumn, TRUE } from "../plan/expr.ts";
 import { factsAt, mayFail } from "../plan/facts.ts";
 import { and, conjunctsOf, or } from "../plan/functions/logic.ts";
 import { keyOf } from "../plan/identity.ts";
 import { filter, type Plan, type Scan, type ScanColumn } from "../plan/plan.ts";
+import { outputOf } from "../plan/traverse.ts";
+import { graphOf, implies } from "./join-graph.ts";
 
 export interface FilteredScan {
   readonly scan: Scan;
@@ -68,4 +72,18 @@ export function sameScans(
     scans.push(found);
   }
   return { scans, restate };
+}
+
+/** One of some joins of tables that gives the same rows as each of the others, and reads every column that they do. */
+export function commonJoin(joins: readonly Plan[]): CommonScan | undefined {
+  const rows = present(minBy(joins, (each) => -outputOf(each).length));
+  const host = graphOf(rows);
+  const restaters: CommonScan["restate"][] = [];
+  for (const own of joins.filter((each) => each !== rows).map(graphOf)) {
+    const same = own.inputs.length === host.inputs.length ? sameScans(own.inputs, host.inputs) : undefined;
+    const terms = same && own.terms.map(same.restate);
+    if (!terms || !implies(host, terms) || !implies({ ...host, terms }, host.terms)) return undefined;
+    restaters.push(same.restate);
+  }
+  return { rows, tests: [], restate: (expr) => restaters.reduce((restated, restate) => restate(restated), expr) };
 }

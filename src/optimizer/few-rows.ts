@@ -4,9 +4,10 @@ import { factsAt } from "../plan/facts.ts";
 import { matchesAtMostOne } from "../plan/keys.ts";
 import type { Plan } from "../plan/plan.ts";
 import { rangeOf } from "../plan/ranges.ts";
+import { profileOf } from "./estimates/distinct.ts";
 import { rowsOf } from "./estimates/rows.ts";
 
-const LIKELY_ROWS = 20_000;
+const LIKELY_ROWS = 50_000;
 const POSSIBLE_ROWS = 2_000_000;
 
 /** Whether the result is likely to be small, and cannot be large enough to matter if that estimate is wrong. */
@@ -51,6 +52,8 @@ function mostRows(plan: Plan): number {
 }
 
 function mostValues(input: Plan, key: Expr): number {
+  const { dictionary } = profileOf(input, key);
+  if (dictionary) return dictionary.entries.estimatedRows + 1;
   const range = key.type.kind === "decimal" ? undefined : rangeOf(key, factsAt(input));
   const grain =
     key.kind === "call"

@@ -3,6 +3,7 @@ import { groupBy } from "../base/collections.ts";
 import { type Column, type Expr, hasSubquery } from "../plan/expr.ts";
 import { factsBelow, mayFail } from "../plan/facts.ts";
 import { conjunctsOf, EQUAL, operandsOf } from "../plan/functions/logic.ts";
+import { sameExpr } from "../plan/identity.ts";
 import type { Join, Plan } from "../plan/plan.ts";
 import { outputSet } from "../plan/traverse.ts";
 import { sameType } from "../plan/types.ts";
@@ -61,4 +62,13 @@ export function equalColumns({ inputs, terms }: JoinGraph): ReadonlyMap<Expr, re
 export function areEqualIn(graph: JoinGraph): (a: Expr, b: Expr) => boolean {
   const classes = equalColumns(graph);
   return (a, b) => classes.has(a) && classes.get(a) === classes.get(b);
+}
+
+/** Whether each of `terms` is sure to hold for the graph's rows. */
+export function implies(graph: JoinGraph, terms: readonly Expr[]): boolean {
+  const areEqual = areEqualIn(graph);
+  return terms.every((term) => {
+    const pair = equated(term);
+    return (pair && areEqual(...pair)) || graph.terms.some((other) => sameExpr(other, term));
+  });
 }

@@ -3,6 +3,7 @@ import { groupBy, memoized, partition, sumOf } from "../../base/collections.ts";
 import { columnsOf } from "../../plan/columns.ts";
 import type { Call, Column, Expr } from "../../plan/expr.ts";
 import { factsAt } from "../../plan/facts.ts";
+import { COUNT } from "../../plan/functions/aggregates.ts";
 import { and, conjunctsOf } from "../../plan/functions/logic.ts";
 import { joinKeys } from "../../plan/keys.ts";
 import type { Aggregate, Filter, Join, Plan, Scan, SetOperation } from "../../plan/plan.ts";
@@ -70,7 +71,9 @@ function derive(plan: Plan, column: Column): Profile {
       return profileOf(plan.input, plan.items.find(isOwn)?.expr ?? column);
     case "aggregate": {
       const key = plan.keys.find(isOwn);
-      return key ? deriveGrouped(plan, key.expr) : spread(rowsOf(plan));
+      if (key) return deriveGrouped(plan, key.expr);
+      // Groups of k different sizes take at least k²/2 rows.
+      return spread(plan.calls.find(isOwn)?.fn === COUNT ? Math.sqrt(2 * rowsOf(plan.input)) : rowsOf(plan));
     }
     case "filter":
       return deriveFiltered(plan, column);

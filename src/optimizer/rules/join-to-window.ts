@@ -1,13 +1,14 @@
 import { partition } from "../../base/collections.ts";
 import { definitionsOf, outerColumns, provides, substitute } from "../../plan/columns.ts";
 import { type Expr, hasSubquery, isLiteral } from "../../plan/expr.ts";
+import { factsAt } from "../../plan/facts.ts";
 import { and, equal, isNotNull } from "../../plan/functions/logic.ts";
-import { sameExpr } from "../../plan/identity.ts";
 import { isUniqueOn } from "../../plan/keys.ts";
 import { type Aggregate, filter, kept, type Plan, project, type Window } from "../../plan/plan.ts";
+import { neverNull } from "../../plan/ranges.ts";
 import { exprsOf, mapCallExprs, outputOf } from "../../plan/traverse.ts";
 import { sameScans } from "../common-scan.ts";
-import { areEqualIn, equalColumns, equated, graphOf, isMovable, type JoinGraph } from "../join-graph.ts";
+import { areEqualIn, equalColumns, equated, graphOf, implies, isMovable, type JoinGraph } from "../join-graph.ts";
 import { joinInOrder } from "../join-order.ts";
 import { isMergeable } from "../partial-aggregate.ts";
 import type { Rule } from "../rule.ts";
@@ -55,12 +56,8 @@ function windowed(outer: JoinGraph, groups: Plan): Plan | undefined {
     column,
     expr: substitute(expr, definitionsOf(keyBindings)),
   }));
-  const holdsOutside = (term: Expr): boolean => {
-    const pair = equated(term);
-    return pair ? areEqual(...pair) : outer.terms.some((other) => sameExpr(other, term));
-  };
   const isJoinedOn = (key: Expr): boolean => results.some(({ column, expr }) => expr === key && areEqual(column, key));
-  if (!ownTerms.every(holdsOutside) || !keys.every(isJoinedOn)) return undefined;
+  if (!implies(outer, ownTerms) || !keys.every(isJoinedOn)) return undefined;
 
   const classes = equalColumns(outer);
   const linksOf = (input: Plan): { own: Expr; key: Expr }[] =>
@@ -76,10 +73,12 @@ function windowed(outer: JoinGraph, groups: Plan): Plan | undefined {
     inputs: [...twins.scans, ...early],
     terms: [...ownTerms, ...early.flatMap(linksOf).map(({ own, key }) => equal(own, key))],
   };
+  const joined = joinInOrder(below);
+  const nullable = keys.filter((key) => !neverNull(key, factsAt(joined)));
   const over = { partitionBy: keys, orderBy: [] };
   const window: Window = {
     kind: "window",
-    input: filter(joinInOrder(below), and(keys.map(isNotNull))),
+    input: filter(joined, and(nullable.map(isNotNull))),
     calls: grouping.calls.map((call) => ({ ...mapCallExprs(call, twins.restate), over })),
   };
   const rows = project(window, [...outputOf(window.input).map(kept), ...results]);

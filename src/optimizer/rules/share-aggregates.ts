@@ -15,10 +15,11 @@ import {
   type Shared,
 } from "../../plan/plan.ts";
 import { exprsOf, mapCallExprs, nodesOf, outputOf, transform } from "../../plan/traverse.ts";
-import { asFilteredScan, type CommonScan, commonScan, type FilteredScan } from "../common-scan.ts";
+import { asFilteredScan, type CommonScan, commonJoin, commonScan } from "../common-scan.ts";
 import type { Run } from "../driver.ts";
 import { costOf } from "../estimates/cost.ts";
 import { rowsOf } from "../estimates/rows.ts";
+import { graphOf } from "../join-graph.ts";
 import { isMergeable, mergeOf, merging } from "../partial-aggregate.ts";
 
 /** Nanoseconds to keep a row and read it back. */
@@ -37,16 +38,16 @@ export function shareAggregates(root: Plan, { judge, fired }: Run): Plan {
   if (candidates.length < 2) return root;
   const replacements = new Map<Plan, Plan>();
   const covered = new Set<Plan>();
-  const sourceOf = ({ input }: Aggregate): unknown => asFilteredScan(input)?.scan.relation ?? fingerprint(input).text;
   for (const alike of groupBy(candidates, sourceOf).values()) {
     const free = alike.filter((node) => !covered.has(node)).slice(0, MOST_COMBINED);
+    const sameRows = groupBy(free.length > 2 ? free : [], ({ input }) => fingerprint(input).text);
     const sameKeys = groupBy(free, ({ keys }) =>
       keys
         .map(({ expr }) => (expr.kind === "column" ? expr.name : ""))
         .sort()
         .join(),
     );
-    for (const group of [free, ...sameKeys.values()]) {
+    for (const group of [free, ...sameKeys.values(), ...sameRows.values()]) {
       const shared = group.length > 1 && !group.some((node) => covered.has(node)) ? combine(group) : undefined;
       if (!shared || !judge.pays(sumOf(group, costOf), shared.cost)) continue;
       fired("share-aggregates");
@@ -58,6 +59,20 @@ export function shareAggregates(root: Plan, { judge, fired }: Run): Plan {
   }
   if (replacements.size === 0) return root;
   return transform(root, (plan, descend) => descend(replacements.get(plan) ?? plan));
+}
+
+/** The same for aggregates that may well be over the same rows. */
+function sourceOf({ input }: Aggregate): unknown {
+  const relations = graphOf(input).inputs.map((each) => asFilteredScan(each)?.scan.relation);
+  if (relations.includes(undefined)) return fingerprint(input).text;
+  return relations.length === 1 ? relations[0] : JSON.stringify(relations.map((each) => each?.name).sort());
+}
+
+function commonRows(group: readonly Aggregate[]): CommonScan | undefined {
+  const inputs = group.map(({ input }) => input);
+  const scans = inputs.flatMap((input) => asFilteredScan(input) ?? []);
+  if (scans.length > 0) return commonScan(scans);
+  return new Set(inputs.map((input) => fingerprint(input).text)).size === 1 ? equalInputs(group) : commonJoin(inputs);
 }
 
 /** Equal plans differ only in their columns, which their fingerprints pair. */
@@ -73,8 +88,9 @@ function equalInputs(group: readonly Aggregate[]): CommonScan {
 }
 
 function combine(group: readonly Aggregate[]): { readers: Plan[]; cost: number } | undefined {
-  const scans = group.flatMap(({ input }) => asFilteredScan(input) ?? []) as FilteredScan[];
-  const { rows, tests, restate } = scans.length > 0 ? commonScan(scans) : equalInputs(group);
+  const common = commonRows(group);
+  if (!common) return undefined;
+  const { rows, tests, restate } = common;
   const flags = tests.filter((test) => !isLiteral(test, true));
   const exprs = group.flatMap(exprsOf).map(restate);
   if (flags.length > 0 && exprs.some((expr) => mayFail(expr, factsAt(rows)))) return undefined;
