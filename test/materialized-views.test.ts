@@ -26,7 +26,29 @@ test("a burst of commits takes few refreshes, and the current view is read witho
   }
   await vi.waitFor(async () => expect(await status(server)).toMatchObject({ is_current: "true" }), 20_000);
   expect(refreshes(server).length).toBeLessThan(30);
+  // Merges went on meanwhile, and kept the new rows apart.
+  expect(await status(server)).toMatchObject({ refreshed_mode: "INCREMENTAL" });
+  expect(await server.sql("SELECT * FROM v")).toEqual([[1830]]);
   expect(await server.text("EXPLAIN SELECT * FROM v")).not.toMatch(/aggregate/i);
+});
+
+test("a merge leaves the rows that a view lacks in segments of their own", async () => {
+  const first = await testServer();
+  for (let n = 0; n < 10; n++) await add(first, 1);
+  await first.sql("CREATE MATERIALIZED VIEW v AS SELECT SUM(n) AS total FROM t");
+  await first.services.queries.views.close();
+  for (let n = 0; n < 16; n++) await add(first, 2);
+  await first.settled();
+  const sizes = "SELECT num_rows, COUNT(*) FROM sys.segments WHERE datasource = 't' GROUP BY 1 ORDER BY 1";
+  expect(await first.sql(sizes)).toEqual([
+    [1, 10],
+    [16, 1],
+  ]);
+  await first.close();
+  const second = await testServer({ dataDir: first.dataDir });
+  await settled(second);
+  expect(await status(second)).toMatchObject({ is_current: "true", refreshed_mode: "INCREMENTAL" });
+  expect(await second.sql("SELECT * FROM v")).toEqual([[42]]);
 });
 
 test("a merge of segments leaves a view current", async () => {
@@ -120,6 +142,14 @@ test("after any changes, refreshed or not, each view gives the rows of its query
     many: "SELECT k, COUNT(*) AS c FROM facts GROUP BY k HAVING COUNT(*) > 1",
     on_view: "SELECT name, SUM(n) AS s FROM joined GROUP BY name",
     on_sums: "SELECT k, s FROM sums",
+    echoed: "SELECT n, s FROM facts JOIN sums USING (k)",
+    with_mean:
+      "WITH f AS (SELECT * FROM facts) SELECT k + 1 AS k, AVG(n) AS a, SUM(n) AS s, COUNT(n) AS c FROM f GROUP BY 1",
+    no_key: "SELECT SUM(n) AS s FROM facts GROUP BY k",
+    united: "SELECT k FROM facts UNION ALL SELECT k FROM names UNION ALL SELECT n FROM facts",
+    distinct_names: "SELECT DISTINCT name FROM names JOIN facts USING (k)",
+    unnamed: "SELECT n FROM facts f WHERE NOT EXISTS (SELECT 1 FROM names WHERE k = f.k)",
+    above_least: "SELECT n FROM facts WHERE n > (SELECT MIN(n) FROM facts)",
   };
   for (const [name, query] of Object.entries(queries))
     await client.query(`CREATE MATERIALIZED VIEW ${name} AS ${query}`);
@@ -131,14 +161,22 @@ test("after any changes, refreshed or not, each view gives the rows of its query
     small.map((k) => `DELETE FROM facts WHERE k = ${k}`),
     small.map((k) => `UPDATE facts SET n = n + 1 WHERE k = ${k}`),
   );
+  const incremental = new Set();
   const sorted = async (sql: string) => (await client.rows(sql)).map((row) => JSON.stringify(row)).sort();
-  for (const [sql, waits] of fc.sample(fc.tuple(change, fc.boolean()), { numRuns: 24, seed: 5 })) {
+  for (const [sql, waits] of fc.sample(fc.tuple(change, fc.boolean()), {
+    numRuns: Number(process.env.VIEW_CHANGES ?? 16),
+    seed: 5,
+  })) {
     await client.query(sql);
     if (waits) {
       await settled(server);
       expect(await client.rows("SHOW MATERIALIZED VIEWS WHERE is_current = 'false'")).toEqual([]);
+      for (const [name] of await client.rows("SHOW MATERIALIZED VIEWS WHERE refreshed_mode = 'INCREMENTAL'"))
+        incremental.add(name);
     }
     for (const [name, query] of Object.entries(queries))
       expect(await sorted(`SELECT * FROM ${name}`), `${name} after ${sql}`).toEqual(await sorted(query));
   }
+  const expected = "kept joined sums whole with_mean united distinct_names unnamed".split(" ");
+  expect([...incremental]).toEqual(expect.arrayContaining(expected));
 });

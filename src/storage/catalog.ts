@@ -1,5 +1,6 @@
 // Tables and segments as rows of the catalog, and the current version of them all in memory.
 import { groupBy } from "../base/collections.ts";
+import { onlyAppends } from "./appends.ts";
 import type { Database } from "./database.ts";
 import {
   type DeleteFile,
@@ -110,7 +111,9 @@ export class TableCatalog {
         ? before.columns
         : after.columns.map((column) => ({ ...column, id: column.id ?? this.database.next("column") }));
     const ownVersion = change.keepsVersion && before ? before.version : version;
-    const content = { version: ownVersion, columns, properties, declared, view, materialized };
+    const keepsRows = before && (change.keepsVersion || onlyAppends(change));
+    const appendsSince = keepsRows ? (before.appendsSince ?? before.version) : undefined;
+    const content = { version: ownVersion, appendsSince, columns, properties, declared, view, materialized };
     this.database.run("INSERT INTO tables VALUES (?, ?, ?, ?)", id, schema, name, JSON.stringify(content));
     const gone = new Set(removed);
     const remaining = (before?.segments ?? [])

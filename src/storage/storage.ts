@@ -13,7 +13,7 @@ import { Edits } from "./edits.ts";
 import type { Moment } from "./freshness.ts";
 import { HotCopy } from "./hot/hot-copy.ts";
 import { HotDatabase } from "./hot/hot-database.ts";
-import type { HotState } from "./hot/state.ts";
+import { EMPTY_STATE, type HotState } from "./hot/state.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { storedRelation } from "./relation.ts";
 import { openStores, type S3Options, type Stores } from "./stores.ts";
@@ -101,6 +101,11 @@ export class Storage {
   /** The schemas that CREATE DATABASE has made. */
   databases(): readonly string[] {
     return this.catalog.databases;
+  }
+
+  /** Reads a table's segments, and nothing of the hot copy. The caller's snapshot keeps their files. */
+  coldRelation(table: Table): Relation {
+    return storedRelation(table, EMPTY_STATE, this.store, () => {});
   }
 
   /** `listener` hears of each commit to any table, once that is durable. It must not throw. */

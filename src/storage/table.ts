@@ -60,6 +60,8 @@ export interface SegmentFile {
   readonly interval?: { readonly start: number; readonly end: number };
   /** Its rows are in the order of a CLUSTERED BY. */
   readonly clustered: boolean;
+  /** Of a merged one: the oldest and the newest of the versions that first brought its rows. */
+  readonly merges?: { readonly first: number; readonly last: number };
 }
 
 export interface Segment extends SegmentFile {
@@ -107,12 +109,16 @@ export interface Materialized {
   /** When the inputs were read. Without it, no rows are stored yet. */
   readonly refreshed?: number;
   readonly expires?: number;
+  /** The last refresh read only appended rows. */
+  readonly isIncremental?: boolean;
 }
 
 export interface Table {
   readonly id: number;
   /** That of the last commit which changed what its name means. A merge does not, nor does a view's refresh. */
   readonly version: number;
+  /** After this version, rows have only been appended. By default it is `version`. */
+  readonly appendsSince?: number;
   readonly schema: string;
   readonly name: string;
   readonly columns: readonly StoredColumn[];

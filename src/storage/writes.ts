@@ -10,12 +10,13 @@ import { evolvedType } from "../plan/functions/evolve.ts";
 import { filter } from "../plan/plan.ts";
 import { verdictOf } from "../plan/ranges.ts";
 import { DEFAULT_SCHEMA, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
+import { broughtBy } from "./appends.ts";
 import type { Change, NewColumn, TableCatalog } from "./catalog.ts";
 import { segmentsToMerge } from "./merge-policy.ts";
 import { fitted, type ObjectStore } from "./object-store.ts";
 import { readPlaces, readSegments } from "./read-segments.ts";
 import { factsOf } from "./statistics/merge.ts";
-import { kindOf, type Segment, type StoredColumn, type Table, type TableName, tableKey } from "./table.ts";
+import { type Inputs, kindOf, type Segment, type StoredColumn, type Table, type TableName, tableKey } from "./table.ts";
 import type { Versions } from "./versions.ts";
 import { NO_REMOVAL, type Removal, type Rows, type SegmentWriter } from "./write-segments.ts";
 
@@ -33,6 +34,8 @@ export interface Write extends TableName, Rows {
 
 export class Writes {
   readonly merger: Worker = new Worker((signal) => this.mergeOnce(signal));
+  /** The inputs of the refreshes that are under way. */
+  readonly refreshing = new Set<Inputs>();
   private readonly turns = new Turns();
   private readonly examined = new WeakSet<Table>();
   /** The ids of the tables whose last merge lost to a write. */
@@ -82,7 +85,7 @@ export class Writes {
       const after = { schema, name, columns, properties: write.properties ?? before?.properties ?? {}, ...asView };
       const keepsVersion = asView && asView.view === before?.view;
       const change = { before, after, added, keepsVersion, ...removal };
-      if (rows > 0 || overwrite) this.commit([change], () => write.onCommit?.(rows));
+      if (rows > 0 || overwrite || asView) this.commit([change], () => write.onCommit?.(rows));
       else write.onCommit?.(rows);
       return rows;
     } catch (error) {
@@ -150,7 +153,7 @@ export class Writes {
         if (this.examined.has(table)) continue;
         // A merge that fails is tried again only after the next write, and keeps no other table waiting.
         this.examined.add(table);
-        if (!segmentsToMerge(table)) continue;
+        if (!this.toMerge(table)) continue;
         this.merger.wake();
         await this.engine.using((session) => this.merge(session, table), signal);
         return true;
@@ -161,12 +164,22 @@ export class Writes {
     }
   }
 
+  /** A materialized view catches up cheaply only if the rows that it lacks are in segments of their own. */
+  private toMerge(table: Table): Segment[] | undefined {
+    return segmentsToMerge(table, () => {
+      const views = [...this.catalog.tables.values()].filter(({ view }) => view?.upkeep && !view.upkeep.isManual);
+      return [...views.map(({ materialized }) => materialized?.inputs), ...this.refreshing]
+        .map((inputs) => inputs?.[tableKey(table)])
+        .filter((version) => typeof version === "number");
+    });
+  }
+
   /** A merge that has once lost to a write makes the writers wait, or a stream of upserts would starve it. */
   private async merge(session: Session, table: Table): Promise<void> {
     const hasTurn = this.contended.delete(table.id);
     await this.inTurn(hasTurn ? [table] : [], async () => {
       const current = this.catalog.tables.get(tableKey(table));
-      const segments = current && segmentsToMerge(current);
+      const segments = current && this.toMerge(current);
       if (segments) await this.rewrite(session, current, segments, hasTurn ? [] : [table]);
     });
   }
@@ -192,8 +205,14 @@ export class Writes {
         return this.store.remove(written.map(({ key }) => key));
       }
       const places = new Map(table.columns.map(({ id }, place) => [id, place]));
+      const brought = segments.map(broughtBy);
+      const merges = {
+        first: brought.reduce((oldest, { first }) => Math.min(oldest, first), Number.POSITIVE_INFINITY),
+        last: brought.reduce((newest, { last }) => Math.max(newest, last), 0),
+      };
       const added = written.map((segment) => ({
         ...segment,
+        merges,
         interval: segments[0]?.interval,
         fields: before.columns.map(({ id }) => segment.fields[places.get(id) ?? -1]),
       }));

@@ -28,6 +28,8 @@ export function viewListing(database: string, moment: Moment, views: Materialize
         .join(", "),
     refreshed_time: ({ table }) => iso(table.materialized?.refreshed),
     expires_time: ({ table }) => iso(table.materialized?.expires),
+    refreshed_mode: ({ table: { materialized } }) =>
+      materialized?.refreshed && (materialized.isIncremental ? "INCREMENTAL" : "FULL"),
     task_id: ({ task }) => task?.id,
     last_refresh_state: ({ table, task }) => task?.state ?? (table.materialized?.refreshed ? "SUCCESS" : null),
     last_refresh_error_message: ({ task }) => task?.error?.message,

@@ -8,6 +8,7 @@ import { bindViewQuery, dialectOf } from "../../sources/view.ts";
 import type { Query, TableFunction } from "../../sql/syntax.ts";
 import type { Materialized, Table, TableName, Version, View } from "../../storage/table.ts";
 import { type Environment, Execution, type Pinned } from "../execution.ts";
+import { catchUp } from "./catch-up.ts";
 import { checkedBranch, InputRecorder } from "./inputs.ts";
 
 /** What a refresh stores, and where. */
@@ -15,6 +16,8 @@ export interface Target extends TableName {
   readonly view: View;
   /** The view does not exist, in this form, until its rows do. */
   readonly isNew?: boolean;
+  /** It may build on the stored rows. */
+  readonly mayCatchUp?: boolean;
   readonly properties: Table["properties"];
   /** Gives the query's columns their stored names. */
   columns(bound: BoundQuery): BoundQuery["columns"];
@@ -58,25 +61,35 @@ export class Refresh {
 
   /** `onCommit` runs inside the commit. */
   async store(pinned: Pinned, target: Target, onCommit: (rows: number) => void): Promise<void> {
+    const { storage } = this.environment;
+    const { session, snapshot } = pinned;
     const bound = this.bind(pinned);
     const columns = target.columns(bound);
     const { inputs, expires } = present(this.recorder);
-    const { lowered } = await this.execution.prepare(bound.plan);
-    await pinned.session.trackProgress();
-    const orderBy = target.view.upkeep?.orderBy ?? [];
-    await this.environment.storage.writes.write(pinned.session, {
-      ...this.name,
-      plan: lowered,
-      columns,
-      clusterBy: orderBy.map((place) => present(columns[place]).column),
-      overwrite: "all",
-      properties: target.properties,
-      asView(existing) {
-        target.checkReplaceable(existing);
-        return { view: target.view, materialized: { inputs, expires, refreshed: pinned.snapshot.taken } };
-      },
-      onCommit,
-    });
+    const stored = target.mayCatchUp && pinned.stored(this.name);
+    const isSameView = stored && stored.view === target.view && expires === undefined;
+    const shortcut = isSameView ? catchUp({ plan: bound.plan, columns }, inputs, stored, snapshot, storage) : undefined;
+    const materialized = { inputs, expires, refreshed: snapshot.taken, isIncremental: shortcut !== undefined };
+    storage.writes.refreshing.add(inputs);
+    try {
+      const { lowered } = await this.execution.prepare(shortcut?.plan ?? bound.plan);
+      await session.trackProgress();
+      await storage.writes.write(session, {
+        ...this.name,
+        plan: lowered,
+        columns,
+        clusterBy: target.view.upkeep?.orderBy?.map((place) => present(columns[place]).column),
+        overwrite: shortcut?.appends ? undefined : "all",
+        properties: target.properties,
+        asView(existing) {
+          target.checkReplaceable(existing);
+          return { view: target.view, materialized };
+        },
+        onCommit,
+      });
+    } finally {
+      storage.writes.refreshing.delete(inputs);
+    }
   }
 
   private async openInput(call: TableFunction, signal: AbortSignal): Promise<ExternalInput> {

@@ -56,7 +56,7 @@ export class MaterializedViews {
         const { repo, reference } = parseAddress(branch);
         return repos.producer?.progress(repo, nameIn(present(reference))) !== undefined;
       },
-      (table) => this.busyWith(table) ?? this.startRefresh(table).ended,
+      (table) => this.busyWith(table) ?? this.startRefresh(table, true).ended,
     );
     storage.onCommit(() => this.changed());
     repos.onCommit(() => this.keeper.wake());
@@ -113,7 +113,7 @@ export class MaterializedViews {
     signal?.throwIfAborted();
     const table = this.environment.storage.table(name);
     if (!table?.materialized) throw overtaken(name);
-    const { id, ended } = this.startRefresh(table);
+    const { id, ended } = this.startRefresh(table, false);
     const stop = (): unknown => this.tasks.cancel(id, signal?.reason.message);
     signal?.addEventListener("abort", stop);
     return rowsOf(await ended.finally(() => signal?.removeEventListener("abort", stop)));
@@ -159,12 +159,12 @@ export class MaterializedViews {
     }
   }
 
-  private startRefresh(table: Table): Running {
+  private startRefresh(table: Table, mayCatchUp: boolean): Running {
     const { schema, name, properties } = table;
     const view = present(table.view);
     const names = table.columns.map((column) => column.name);
     return this.run(new Refresh(this.environment, { schema, name }, view), {
-      ...{ schema, name, view, properties },
+      ...{ schema, name, view, properties, mayCatchUp },
       columns: (query) => keptColumns(query, names, view),
       checkReplaceable(existing) {
         if (existing?.view !== view) throw overtaken(table);
