@@ -97,7 +97,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     sysSchema(storage, tasks),
     informationSchema,
   ];
-  const openExtern = externOpener(storage, { importDir: resolve(options.importDir), hidden });
+  const openExtern = externOpener(storage, { importDir: resolve(options.importDir), hidden }, config.s3);
   const openRepoFiles = repoFilesOpener(repos, storage);
   const openInput: OpenInput = (call, ...rest) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, ...rest);
   const taken = [...schemas.map(({ name }) => name), ...storage.databases()];

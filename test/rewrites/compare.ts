@@ -17,7 +17,7 @@ export interface Outcome {
 }
 
 /** Integers keep every digit. The same number may be written 2, 2.0 or 2.00, and a mean may differ in its last digits. */
-function canonical(lines: readonly string[], isOrdered: boolean) {
+export function canonical(lines: readonly string[], isOrdered: boolean) {
   const number = (token: string) =>
     /^("|-?[1-9]\d*$)/.test(token) ? token : `${Number(Number(token).toPrecision(13))}`;
   const exact = (token: string) => number(token.replace(/^(-?\d+)\.0+$/, "$1"));

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { sumOf } from "../../src/base/collections.ts";
 import type { ServerOptions } from "../../src/server/server.ts";
 import { reposAt } from "../repos/support.ts";
-import { compare } from "../rewrites/compare.ts";
+import { canonical } from "../rewrites/compare.ts";
 import { seededDice } from "../rewrites/dice.ts";
 import { ownText } from "../rewrites/fragment.ts";
 import { QueryMaker } from "../rewrites/queries.ts";
@@ -15,6 +15,7 @@ import { faultyProxy, testMinio } from "../support/minio.ts";
 import { mysqlClient } from "../support/mysql.ts";
 import { serveProcess } from "../support/program.ts";
 import { scratchDirectory, type TestServer, testServer } from "../support/server.ts";
+import { externTests } from "./s3/extern.ts";
 
 const minio = await testMinio();
 const KB = 1024;
@@ -115,16 +116,18 @@ test("a table of many times the cache is read and changed within the cache", asy
 });
 
 test("generated queries, read a segment at a time, give the rows that they give on disk", async () => {
-  const [seed, queries] = [Number(process.env.S3_SEED ?? 4), Number(process.env.S3_QUERIES ?? 30)];
+  const [seed, queries] = [Number(process.env.S3_SEED ?? 4), Number(process.env.S3_QUERIES ?? 45)];
   const store = `s3://${minio.bucket}/${randomUUID()}`;
   const [inParts, onDisk] = [await openWorld(seed, { store, cacheSize: 5 * KB }), await openWorld(seed)];
   onTestFinished(async () => void (await Promise.all([inParts.close(), onDisk.close()])));
   let parted = 0;
   for (let place = 0; place < queries; place++) {
     const { sql, isOrdered } = new QueryMaker(seededDice(seed * 1000 + place)).statement();
-    const expected = await compare(onDisk, sql, isOrdered);
-    if (!expected.rows || expected.wasSpared) continue;
-    expect(await compare(inParts, sql, isOrdered), ownText(sql)).toEqual(expected);
+    const context = { optimize: [true, false, "force"][place % 3] };
+    const expected = await onDisk.run(ownText(sql), { ...context, timeout: 5000 }).catch(() => undefined);
+    if (!expected) continue;
+    const actual = await inParts.run(ownText(sql), context).catch((error) => [error.message]);
+    expect.soft(canonical(actual, isOrdered), ownText(sql)).toEqual(canonical(expected, isOrdered));
     parted += Number((await inParts.run(`EXPLAIN ${ownText(sql)}`)).join().includes("parts. Each keeps"));
   }
   expect(parted).toBeGreaterThan(queries / 3);
@@ -245,3 +248,5 @@ test("a data directory keeps to its store, and a wrong bucket or key is named", 
   vi.stubEnv("AWS_ACCESS_KEY_ID", undefined);
   await expect(fill(await serverOnS3(), 1)).rejects.toThrow("the server has no AWS credentials");
 });
+
+externTests(minio);

@@ -15,7 +15,7 @@ export async function testMinio() {
   afterAll(async () => {
     s3.close();
     await minio.stop();
-  });
+  }, 120_000);
   const { bucket } = minio;
   const { signal } = new AbortController();
   return {

@@ -2,6 +2,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { invalidInput, MortiseError } from "../../base/errors.ts";
+import type { S3Access } from "../../storage/s3/config.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { openDeclared } from "./declared.ts";
 import { checkedUrls, download } from "./download.ts";
@@ -9,19 +10,20 @@ import { fileInput } from "./file-input.ts";
 import type { OpenInput } from "./input.ts";
 import { type LocalAccess, localFiles } from "./local-files.ts";
 import type { InputFile } from "./opened-file.ts";
+import { s3Files } from "./s3.ts";
 import { readingOptionsOf, readSpec, type SourceSpec } from "./spec.ts";
 import { columnNamed } from "./upload/described.ts";
 import { inspectFiles, type Recognized, recognizeAll } from "./upload/inspect.ts";
 import { Workspace } from "./workspace.ts";
 
-export function externOpener(storage: Storage, access: LocalAccess): OpenInput {
+export function externOpener(storage: Storage, access: LocalAccess, s3: S3Access): OpenInput {
   return async (call, signal, badRows) => {
     const { source, format, columns } = readSpec(call);
     const options = readingOptionsOf(format);
     if (!columns && "columns" in format && format.columns?.length && !options.header) {
       throw invalidInput("With 'columns' in its format, EXTERN needs their types: add EXTEND (name TYPE, ...)");
     }
-    const fetchFiles = await locate(source, access);
+    const fetchFiles = await locate(source, access, s3);
     const workspace = await Workspace.create(storage, signal, badRows);
     const inspection = { options, workspace };
     let recognized: Promise<Recognized> | undefined;
@@ -59,11 +61,14 @@ function inExternsTerms(error: unknown): never {
 async function locate(
   source: SourceSpec,
   access: LocalAccess,
+  s3: S3Access,
 ): Promise<(workspace: Workspace) => Promise<InputFile[]>> {
   switch (source.type) {
     case "http":
       checkedUrls(source);
       return ({ directory, signal }) => download(source, directory, signal);
+    case "s3":
+      return s3Files(source, s3);
     case "local": {
       const files = await localFiles(source, access);
       return async () => files;

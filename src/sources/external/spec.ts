@@ -27,6 +27,20 @@ const sources = {
     baseDir: z.string().optional(),
     filter: z.string().optional(),
   }),
+  s3: z.object({
+    type: z.literal("s3"),
+    uris: z.array(z.string()).default([]),
+    prefixes: z.array(z.string()).default([]),
+    objects: z.array(z.object({ bucket: z.string().regex(/^[\w.-]+$/), path: z.string().min(1) })).default([]),
+    objectGlob: z.string().optional(),
+    properties: z
+      .strictObject({ accessKeyId: password, secretAccessKey: password, sessionToken: password.optional() })
+      .optional(),
+    endpointConfig: z.object({ url: z.string().nullish(), signingRegion: z.string().nullish() }).optional(),
+    clientConfig: z
+      .object({ protocol: z.enum(["http", "https"]).nullish(), enablePathStyleAccess: z.boolean().nullish() })
+      .optional(),
+  }),
   inline: z.object({ type: z.literal("inline"), data: z.string() }),
 };
 
@@ -78,6 +92,8 @@ export function readSpec(call: TableFunction): ExternSpec {
   const [source, format = { type: "auto" }, signature] = call.args.map((arg, place): unknown => {
     if (arg.kind !== "literal" || arg.form !== "string") throw invalidInput("EXTERN takes strings of JSON", arg.at);
     if (place === 0 && !arg.text.trimStart().startsWith("{")) {
+      if (/^s3[an]?:\/\//i.test(arg.text))
+        return { type: "s3", [arg.text.endsWith("/") ? "prefixes" : "uris"]: [arg.text] };
       return /^https?:\/\//i.test(arg.text) ? { type: "http", uris: [arg.text] } : { type: "local", files: [arg.text] };
     }
     try {
