@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
 import { functions } from "./functions.ts";
+import { loading } from "./loading.ts";
 import { mysqlRows } from "./mysql-rows.ts";
 import { pipelineChange, pipelines } from "./pipelines.ts";
 import { planning } from "./planning.ts";
@@ -13,7 +14,7 @@ import { repos } from "./repos.ts";
 import { searchIndexes } from "./search.ts";
 import { skew } from "./skew.ts";
 import { spark } from "./spark.ts";
-import { loading, results, spilling, starting } from "./throughput.ts";
+import { results, spilling, starting } from "./throughput.ts";
 import { ownSchema, tpch, withPeersSortedByDate } from "./workloads/from-sql.ts";
 import { largeNotebook, smallNotebook } from "./workloads/notebook.ts";
 import { writes } from "./writes.ts";
@@ -53,7 +54,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   skew: () => skew(options),
   spark: () => spark(options),
   planning: () => planning(retail, options),
-  loading: () => loading([smallNotebook, largeNotebook], options),
+  loading: () => loading(smallNotebook, options),
   results: () => results(largeNotebook, options),
   functions: () => functions(Number(values.scale), options),
   "mysql-rows": () => mysqlRows(options),

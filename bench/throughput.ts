@@ -1,66 +1,16 @@
-// Loading, returning rows, starting and spilling: each beside what the engine alone takes.
+// Returning rows, starting and spilling: each beside what the engine alone takes.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { loadClicks } from "../src/cli/demo/sql.ts";
 import { filesOf, inScratch, type Options, parquetLoad, type Workload } from "./compare.ts";
 import { DuckDb, Mortise, PROGRAM } from "./contenders.ts";
-import { expectSameRows, median, millisOf, printHeading, printRow, race, times } from "./measure.ts";
-import { clicksFile } from "./workloads/notebook.ts";
+import { expectSameRows, median, printHeading, printRow, race, times } from "./measure.ts";
 
 const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
 
-function bytesUnder(directory: string): number {
-  return readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0);
-}
-
 function peakMemory({ process }: Mortise): number {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${process.pid}/status`, "utf8"))?.[1]) * 1024;
-}
-
-export async function loading(workloads: readonly Workload[], options: Options): Promise<void> {
-  printHeading("Loading clicks from JSON", [
-    "Rows",
-    "Mortise, ms",
-    "DuckDB, ms",
-    "Time taken",
-    "Then hot in, ms",
-    "Segments, MB",
-    "Hot copy, MB",
-  ]);
-  for (const workload of workloads) {
-    const files = await filesOf(workload, options);
-    await inScratch(options, async (scratch) => {
-      const mortise = await Mortise.start(join(scratch, "data"), files);
-      const duckdb = await DuckDb.open(":memory:");
-      const columns = (await duckdb.run(`DESCRIBE FROM '${clicksFile(files)}'`))().map(
-        ([name]) => `${name}: 'VARCHAR'`,
-      );
-      const copy = `COPY (SELECT * REPLACE (time::TIMESTAMP AS time) FROM read_json('${clicksFile(files)}', format = 'newline_delimited', columns = {${columns}})) TO '${scratch}/peer.parquet'`;
-      const [ours, hot, theirs]: [number[], number[], number[]] = [[], [], []];
-      for (let run = 0; run < 3; run += 1) {
-        theirs.push(await millisOf(() => duckdb.run(copy)));
-        await mortise.run("DROP TABLE IF EXISTS clicks");
-        ours.push(await millisOf(() => mortise.run(loadClicks(clicksFile(files)))));
-        hot.push(await millisOf(() => mortise.waitUntilHot()));
-      }
-      const summary = "SELECT COUNT(*), COUNT(DISTINCT user_id), COUNT(DISTINCT client_ip) FROM";
-      const answer = (await mortise.run(`${summary} clicks`))();
-      expectSameRows("loading", answer, (await duckdb.run(`${summary} '${scratch}/peer.parquet'`))());
-      await mortise.stop();
-      const sizes = ["segments", "hot"].map((folder) => megabytes(bytesUnder(join(scratch, "data", folder))));
-      printRow([
-        Number(answer[0]?.[0]),
-        median(ours),
-        median(theirs),
-        times(median(ours) / median(theirs)),
-        median(hot),
-        ...sizes,
-      ]);
-      duckdb.close();
-    });
-  }
 }
 
 export async function results(workload: Workload, options: Options): Promise<void> {

@@ -14,6 +14,7 @@ import { statusRoutes } from "./druid/status.ts";
 import { taskRoutes } from "./druid/tasks.ts";
 import { unservedRoutes } from "./druid/unserved.ts";
 import { parseJson } from "./json.ts";
+import { exportRoutes } from "./load/export-routes.ts";
 import { loadRoutes } from "./load/routes.ts";
 import { metricRoutes } from "./metrics/routes.ts";
 import { mysqlRoutes } from "./mysql/http-routes.ts";
@@ -45,6 +46,7 @@ export function httpApp(services: Services): FastifyInstance {
     lookupRoutes,
     unservedRoutes,
     loadRoutes,
+    exportRoutes,
     searchRoutes,
     repoRoutes,
     pipelineRoutes,

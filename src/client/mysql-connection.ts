@@ -13,7 +13,7 @@ export class MysqlConnection {
 
   private constructor(
     private readonly client: Client,
-    private readonly path: string,
+    readonly path: string,
   ) {}
 
   /** It closes when this process ends. */

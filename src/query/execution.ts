@@ -32,6 +32,7 @@ import type { Placement, SparkCluster } from "./cluster/cluster.ts";
 import type { Job } from "./cluster/job.ts";
 import type { Connection, Connections } from "./connection.ts";
 import type { Expander, Expansion } from "./expansion.ts";
+import type { ExportAccess } from "./export/directory.ts";
 import type { Handler } from "./outcome.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
 import { optimizeOnce } from "./plan-cache.ts";
@@ -69,6 +70,8 @@ export interface Environment {
   readonly schemas: readonly SchemaProvider[];
   readonly openInput: OpenInput;
   readonly connections: Connections;
+  /** Without it, SQL writes no file. */
+  readonly exports?: ExportAccess;
   /** The search clusters, if any are configured. */
   readonly staged?: StagedSource;
   readonly cluster?: SparkCluster;

@@ -11,6 +11,8 @@ export interface Rows {
   readonly kind: "rows";
   /** Runs a query of `plan`. It may do so on one part of the rows after another. */
   readonly session: Pick<Session, "streamText">;
+  /** In place of that: a session in which `plan` gives all of the rows. */
+  whole(): Promise<Session>;
   /** Lowered. */
   readonly plan: Plan;
   readonly columns: readonly ResultColumn[];
@@ -44,5 +46,9 @@ export async function rowsOf(bound: BoundQuery, execution: Execution): Promise<R
   const columns = execution.request.connection ? withOrigins(bound, pinned) : bound.columns;
   const { optimized, lowered, job } = await execution.stage(bound.plan);
   const session = job ? { streamText: (sql: string) => job.streamText(pinned.session, sql) } : pinned.session;
-  return { kind: "rows", session, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
+  const whole = async (): Promise<Session> => {
+    await job?.collect(pinned.session);
+    return pinned.session;
+  };
+  return { kind: "rows", session, whole, plan: lowered, columns, isSmall: hasFewRows(optimized.plan) };
 }

@@ -9,6 +9,7 @@ import { integer, nullOf, text } from "../plan/expr.ts";
 import { DEFAULT_SCHEMA } from "../plan/relation.ts";
 import { NULL } from "../plan/types.ts";
 import { despiteSurprises } from "../sources/stage.ts";
+import type { Export } from "../sql/parse-export.ts";
 import type { Ingestion, Query, Statement } from "../sql/syntax.ts";
 import { despiteHotDamage } from "../storage/hot/hot-database.ts";
 import { keptSql } from "../tasks/info.ts";
@@ -20,9 +21,11 @@ import { constantRows } from "./constant-rows.ts";
 import { encodeRows, type ResultFormat } from "./encode.ts";
 import { type Environment, Execution, type Pinned, type QueryRequest } from "./execution.ts";
 import { explain } from "./explain.ts";
+import { destinationAt } from "./export/directory.ts";
+import { exportRows } from "./export/export.ts";
 import { ingest } from "./ingest.ts";
 import { type ResultColumn, withOrigins } from "./origins.ts";
-import { type Done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
+import { type Done, done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
 import { PlanCache } from "./plan-cache.ts";
 import type { Results } from "./results.ts";
 import type { Settings } from "./settings.ts";
@@ -53,6 +56,11 @@ export class Queries {
     explain: async (statement, execution) =>
       rowsOf(await explain(statement, execution, await execution.resolve()), execution),
     ingestion: (statement, execution) => this.change(statement, execution),
+    export: async (statement, execution) => {
+      const rows = await this.rowsWritten(await this.startExport(statement, execution));
+      if (execution.request.connection) return done(rows);
+      return rowsOf(constantRows(["path", "rows"], [[text(statement.path), integer(rows)]]), execution);
+    },
     drop: (statement, execution) => this.change(statement, execution),
     ...tableHandlers,
     ...viewHandlers(() => this.views),
@@ -118,6 +126,7 @@ export class Queries {
     try {
       const { statement } = execution;
       if (statement.kind === "ingestion") return this.startIngestion(statement, execution, await execution.resolve());
+      if (statement.kind === "export") return await this.startExport(statement, execution);
       if (statement.kind === "query") return this.startSelect(statement, execution, await execution.resolve(), options);
       throw invalidInput(`${statement.kind.toUpperCase()} cannot run as a task; send it to /druid/v2/sql`);
     } catch (error) {
@@ -185,10 +194,25 @@ export class Queries {
       const known = storage.tables(DEFAULT_SCHEMA).map((table) => table.name);
       throw invalidInput(`Object '${name}' not found${suggestion(name, known)}`, statement.table.at);
     }
-    const { id } = this.startIngestion(statement, execution, await execution.resolve());
+    const rows = await this.rowsWritten(this.startIngestion(statement, execution, await execution.resolve()));
+    return rowsOf(constantRows(["table", "rows"], [[text(name), integer(rows)]]), execution);
+  }
+
+  private async rowsWritten({ id }: Task): Promise<number> {
     const { result, error } = present(await this.tasks.ended(id));
     if (error) throw new MortiseError(error.category, error.message, { code: error.code });
-    return rowsOf(constantRows(["table", "rows"], [[text(name), integer(result?.rows ?? 0)]]), execution);
+    return result?.rows ?? 0;
+  }
+
+  private async startExport(statement: Export, execution: Execution): Promise<Task> {
+    const destination = await destinationAt(statement.path, this.environment.exports);
+    const columns = described(bindQuery(statement.query, (await execution.resolve()).scope));
+    return this.start(
+      { kind: "ingestion", table: statement.path, columns },
+      execution,
+      async ({ scope }, id, succeed) =>
+        succeed({ rows: await exportRows(statement, bindQuery(statement.query, scope), destination, id, execution) }),
+    );
   }
 
   private startIngestion(statement: Ingestion, execution: Execution, pinned: Pinned): Task {

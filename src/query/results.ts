@@ -80,7 +80,7 @@ export class Results {
     async function* chunks(): AsyncGenerator<Buffer> {
       const session = await engine.connect();
       try {
-        yield* encodeRows({ kind: "rows", session, plan, columns }, format, style);
+        yield* encodeRows({ kind: "rows", session, whole: async () => session, plan, columns }, format, style);
       } finally {
         await session.close();
       }

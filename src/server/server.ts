@@ -45,6 +45,8 @@ export interface ServerOptions extends ListenOptions {
   readonly dataDir: string;
   /** The only folder whose files SQL may read. */
   readonly importDir: string;
+  /** The only folder in which SQL may write files. By default there is none. */
+  readonly exportDir?: string;
   /** By default, half of the machine's memory. */
   readonly memoryBytes?: number;
   /** By default, a quarter of the data directory's disk. */
@@ -109,8 +111,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     throw error;
   });
   const models = new ModelStore(storage);
+  const exports = options.exportDir === undefined ? undefined : { exportDir: resolve(options.exportDir), hidden };
   const queries = new Queries(
-    { storage, repos, schemas, openInput, staged, cluster, metrics: models, connections: new Connections() },
+    { storage, repos, schemas, openInput, staged, cluster, exports, metrics: models, connections: new Connections() },
     tasks,
     new Results(storage, join(directory, "results")),
   );

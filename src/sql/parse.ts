@@ -5,6 +5,7 @@ import { Cursor } from "./cursor.ts";
 import type { Dialect } from "./dialect.ts";
 import { metricsSql, startsInMetricsSql } from "./metrics-dialect.ts";
 import { parseConnectionStatement } from "./parse-connection.ts";
+import { parseExport } from "./parse-export.ts";
 import { parseExpression } from "./parse-expression.ts";
 import { parseHintSettings } from "./parse-hints.ts";
 import { parseMaterializedStatement } from "./parse-materialized.ts";
@@ -21,6 +22,7 @@ export function parse(sql: string, dialect: Dialect): Script {
     throw invalidInput("SET lasts for one request, so a query must follow it", cursor.peek());
   }
   const statement =
+    parseExport(cursor) ||
     parseMaterializedStatement(cursor) ||
     (dialect.name === "mysql" && parseConnectionStatement(cursor)) ||
     parseStatement(cursor);

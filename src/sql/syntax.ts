@@ -2,6 +2,7 @@
 
 import type { Span } from "../base/errors.ts";
 import type { ConnectionStatement } from "./parse-connection.ts";
+import type { Export } from "./parse-export.ts";
 import type { MaterializedStatement } from "./parse-materialized.ts";
 import type { SearchHints } from "./search-syntax.ts";
 import type { TableStatement } from "./table-syntax.ts";
@@ -224,6 +225,7 @@ export type Statement =
   | ConnectionStatement
   | Query
   | Ingestion
+  | Export
   | TableStatement
   | MaterializedStatement
   | (Node & { readonly kind: "drop"; readonly table: Name; readonly ifExists: boolean })

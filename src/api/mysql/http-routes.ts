@@ -11,6 +11,7 @@ import { inspect } from "../../query/inspect/inspect.ts";
 import { planReport } from "../../query/inspect/plan.ts";
 import { mysqlLines } from "../../query/mysql-text.ts";
 import type { Encoder } from "../../query/queries.ts";
+import { sendFile } from "../load/export-routes.ts";
 import { untilClosed } from "../repos/requests.ts";
 import type { Services } from "../services.ts";
 
@@ -31,7 +32,8 @@ const encode: Encoder = async function* (rows) {
   yield* mysqlLines(rows);
 };
 
-export function mysqlRoutes(app: FastifyInstance, { queries }: Services): void {
+export function mysqlRoutes(app: FastifyInstance, services: Services): void {
+  const { queries } = services;
   const byKey = new Map<string, Connection>();
   const connectionAt = (key: string): Connection => {
     const connection = byKey.get(key);
@@ -65,6 +67,10 @@ export function mysqlRoutes(app: FastifyInstance, { queries }: Services): void {
     reply.header("X-Mortise-Warnings", connection.warnings.length);
     return done ? { affectedRows: done.affectedRows } : reply.type("text/plain; charset=utf-8").send(body);
   });
+
+  app.post<ByKey>("/mortise/v1/connections/:key/export", ({ params, body }, reply) =>
+    sendFile(services, body, reply, connectionAt(params.key)),
+  );
 
   app.post<ByKey>("/mortise/v1/connections/:key/plan", ({ params, body }, reply) => {
     const { query: sql, analyze } = validated(planBody, body, "The request");

@@ -10,6 +10,7 @@ interface ServeFlags {
   readonly spark?: string;
   readonly dataDir: string;
   readonly importDir: string;
+  readonly exportDir?: string;
   readonly host: string;
   readonly port: number;
   readonly mysqlPort?: number;
@@ -29,6 +30,7 @@ export function serveCommand(): Command {
     .option("--config <file>", "a YAML file of further settings")
     .option("--data-dir <dir>", "where tables are kept", "mortise-data")
     .option("--import-dir <dir>", "the only folder whose files SQL may read", folder, ".")
+    .option("--export-dir <dir>", "the only folder in which SQL may write files (default: none)", folder)
     .option("--host <address>", "the loopback address to listen on", "127.0.0.1")
     .option("--port <port>", "the HTTP port; 0 takes a free one", port, 8888)
     .option("--mysql-port <port>", "the MySQL port (default: 9030, or a free one if --port is 0)", port)

@@ -1,13 +1,17 @@
 // Runs scripts against the server, and prints what comes of them.
 import { once } from "node:events";
-import { MortiseError } from "../../base/errors.ts";
+import { invalidInput, MortiseError } from "../../base/errors.ts";
 import { Client } from "../../client/client.ts";
 import { MysqlConnection } from "../../client/mysql-connection.ts";
 import { allRows, type Result, type Row } from "../../client/result.ts";
+import { reportBadRows } from "../load-report.ts";
 import { counted, duration, printable, withProgress } from "../terminal.ts";
 import { errorText } from "./error-text.ts";
 import { type OutputOptions, resultText } from "./output.ts";
+import type { OutputFile } from "./output-file.ts";
 import { type DialectName, type ScriptStatement, splitScript } from "./script.ts";
+
+const GIVES_ROWS = /^(?:SELECT|WITH|VALUES|\(|DIALECT|SHOW|DESC|DESCRIBE|EXPLAIN)$/;
 
 export class Shell {
   readonly client: Client = new Client();
@@ -20,11 +24,15 @@ export class Shell {
     readonly dialect: DialectName = "druid",
   ) {}
 
-  /** Stops at the first statement that fails, and says whether none did. */
-  async run(script: string, signal: AbortSignal): Promise<boolean> {
-    for (const statement of splitScript(script, this.dialect).statements) {
+  /** Stops at the first statement that fails, and says whether none did. The last one's rows go to `file`. */
+  async run(script: string, signal: AbortSignal, file?: OutputFile): Promise<boolean> {
+    const { statements } = splitScript(script, this.dialect);
+    const last = statements.at(-1);
+    if (file && !GIVES_ROWS.test(last?.verb ?? ""))
+      throw invalidInput("With --output, the last statement must be a query");
+    for (const statement of statements) {
       try {
-        await this.execute(statement, signal);
+        await (file && statement === last ? this.save(statement.sql, file, signal) : this.execute(statement, signal));
       } catch (error) {
         if (!(error instanceof MortiseError)) throw error;
         console.error(signal.aborted ? "Cancelled" : errorText(error, script, statement));
@@ -61,10 +69,20 @@ export class Shell {
   }
 
   private async write(sql: string, signal: AbortSignal): Promise<void> {
-    const { table, rows, durationMs } = await withProgress("Writing", async (onProgress) =>
-      this.client.follow(await this.client.submit(sql, this.context), { onProgress, signal }),
+    const id = await this.client.submit(sql, this.context);
+    const task = await withProgress("Writing", (onProgress) => this.client.follow(id, { onProgress, signal }));
+    console.error(`Wrote ${counted(task.rows, "row")} to ${printable(task.table)} in ${duration(task.durationMs)}`);
+    await reportBadRows(this.client, id, task);
+  }
+
+  private async save(query: string, file: OutputFile, signal: AbortSignal): Promise<void> {
+    const started = performance.now();
+    if (this.dialect === "mysql") this.connection ??= await MysqlConnection.open(this.client);
+    const route = `${this.connection?.path ?? "/mortise/v1"}/export`;
+    const rows = await file.save(this.client, route, { query, context: this.context }, signal);
+    console.error(
+      `Wrote ${counted(rows, "row")} to ${printable(file.path)} in ${duration(performance.now() - started)}`,
     );
-    console.error(`Wrote ${counted(rows, "row")} to ${printable(table)} in ${duration(durationMs)}`);
   }
 
   private async query(sql: string, signal: AbortSignal): Promise<void> {

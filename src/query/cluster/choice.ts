@@ -8,7 +8,7 @@ import type { Execution } from "../execution.ts";
 export const embedded = (why: string): EngineChoice => ({ name: "embedded", why });
 
 const NO_CLUSTER = embedded("no Spark cluster is configured");
-const WITH_QUERY: ReadonlySet<string> = new Set(["query", "ingestion", "insert", "create table"]);
+const WITH_QUERY: ReadonlySet<string> = new Set(["query", "ingestion", "export", "insert", "create table"]);
 const CHANGING_ROWS: ReadonlySet<string> = new Set(["update", "delete"]);
 
 /** Nothing if the cluster has a say. */

@@ -98,7 +98,7 @@ class ImportDirectory implements FileSystem {
 }
 
 /** The names that lead from `folder` down to `path`, if it is inside. */
-function stepsTo(path: string, folder: string): string[] | undefined {
+export function stepsTo(path: string, folder: string): string[] | undefined {
   const way = relative(folder, path);
   const steps = way.split(sep);
   return steps[0] === ".." || isAbsolute(way) ? undefined : steps;
