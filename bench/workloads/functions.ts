@@ -84,7 +84,7 @@ export const scalars: Readonly<Record<string, Calls>> = {
     ["MV_ORDINAL(UPPER(ARRAY_TO_MV(tags)), 2)", "list_transform(tags, lambda tag: upper(tag))[2]"],
     ["MV_ORDINAL(MV_FILTER_PREFIX(ARRAY_TO_MV(tags), 'b'), 1)", "list_filter(tags, lambda tag: prefix(tag, 'b'))[1]"],
   ],
-  JSON: [["JSON_VALUE(doc, '$.user.name')", "doc ->> '$.user.name'"]],
+  JSON: [["JSON_VALUE(PARSE_JSON(doc), '$.user.name')", "doc ->> '$.user.name'"]],
 };
 
 export const aggregates: Calls = [

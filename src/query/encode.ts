@@ -7,7 +7,7 @@ import { cast, convert, JSON_TEXT } from "../plan/functions/cast.ts";
 import { TO_MILLIS } from "../plan/functions/clock.ts";
 import { primitive } from "../plan/functions/entry.ts";
 import { coalesce, IS_NULL, when } from "../plan/functions/logic.ts";
-import { isoText } from "../plan/functions/time.ts";
+import { isoText } from "../plan/functions/time-text.ts";
 import { computed, type Plan, project } from "../plan/plan.ts";
 import type { Zone } from "../plan/time.ts";
 import { BOOLEAN, isFloating, isNumeric, isTime, TIMESTAMP, VARCHAR } from "../plan/types.ts";

@@ -5,7 +5,7 @@ import type { NamedColumn, Scope } from "../plan/bind/scope.ts";
 import { call, text } from "../plan/expr.ts";
 import { coalesce, failure, isNull, not, when } from "../plan/functions/logic.ts";
 import { CONCAT } from "../plan/functions/operators.ts";
-import { isoText } from "../plan/functions/time.ts";
+import { isoText } from "../plan/functions/time-text.ts";
 import { computed, filter, kept, project } from "../plan/plan.ts";
 import { DEFAULT_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
 import { UTC } from "../plan/time.ts";

@@ -4,7 +4,7 @@ import { call, type Expr, newColumn, type Primitive } from "../plan/expr.ts";
 import { convert } from "../plan/functions/cast.ts";
 import { primitive } from "../plan/functions/entry.ts";
 import { isNull } from "../plan/functions/logic.ts";
-import { parseTime } from "../plan/functions/time.ts";
+import { parseTime } from "../plan/functions/time-text.ts";
 import { TIME_COLUMN } from "../plan/relation.ts";
 import { UTC } from "../plan/time.ts";
 import { DOUBLE, isNumeric, isTime, TIMESTAMP, VARCHAR } from "../plan/types.ts";
@@ -87,7 +87,7 @@ function timeOf(value: Expr, { name, type }: FoundColumn, given: string | undefi
   const format = given ?? (name === TIME_COLUMN && isNumeric(type) ? "millis" : undefined);
   const epoch = epochs.get(format ?? "");
   if (epoch) return call(epoch, convert(value, DOUBLE));
-  if (format !== undefined) return parseTime(convert(value, VARCHAR), format, UTC);
+  if (format !== undefined) return parseTime(convert(value, VARCHAR), format, UTC, Date.now);
   if (!isNumeric(type)) return convert(value, TIMESTAMP);
   throw invalidInput(`'${name}' holds numbers; add --time-format seconds, millis or a pattern such as yyyyMMdd`);
 }

@@ -22,9 +22,9 @@ import { argumentsOf, bound, entries, scalarsAndCasts, valuesOf, zones } from ".
 import { scratchDirectory } from "../support/server.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
-const CALLS = Number(process.env.RUNS ?? 5);
+const CALLS = Number(process.env.RUNS ?? 3);
 const ONLY = new RegExp(process.env.ONLY ?? "");
-const ROWS = 24;
+const ROWS = 30;
 const CALLS_IN_A_QUERY = 40;
 
 let stop = async () => {};
@@ -56,7 +56,10 @@ function samplesOf(entry: FunctionEntry, clausesOf = (_args: Expr[], _run: numbe
   const largest = /STD|VAR_/.test(entry.names) ? 1e100 : /PAD|REPEAT|SPACE|SERIES/.test(entry.names) ? 2000 : undefined;
   const suits = ({ value }) => !largest || typeof value === "string" || Math.abs(Number(value)) < largest;
   return fc
-    .sample(fc.tuple(argumentsOf(entry), zones), { seed: SEED, numRuns: CALLS })
+    .sample(fc.tuple(argumentsOf(entry), zones), {
+      seed: SEED + entry.doc.length,
+      numRuns: CALLS * (entry.params.some((param) => /(pattern|format|unit): const/.test(param)) ? 4 : 1),
+    })
     .flatMap(([given, zone], run) => {
       const inputs = new Map<Column, Expr[]>();
       const args = given.map(({ value, isConstant }, index) => {

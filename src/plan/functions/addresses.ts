@@ -25,7 +25,7 @@ const WITHIN_V4 = portable("ipv4", BIGINT, "CASE WHEN $0 BETWEEN 0 AND 429496729
 const V4_TEXT = primitive(
   "ipv4_text",
   VARCHAR,
-  "printf('%d.%d.%d.%d', $0 >> 24, $0 >> 16 & 255, $0 >> 8 & 255, $0 & 255)",
+  "CASE WHEN $0 IS NOT NULL THEN concat_ws('.', $0 >> 24, $0 >> 16 & 255, $0 >> 8 & 255, $0 & 255) END",
   {
     spark:
       "CASE WHEN $0 IS NOT NULL THEN printf('%d.%d.%d.%d', $0 div 16777216, ($0 div 65536) & 255, ($0 div 256) & 255, $0 & 255) END",

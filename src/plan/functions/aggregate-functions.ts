@@ -99,8 +99,10 @@ function count(context: CallContext, ...values: Expr[]): Expr {
   return context.aggregate(COUNT, ...values);
 }
 
+const widened = (value: Expr): Expr => (isFloating(value.type) ? convert(value, DOUBLE) : value);
+
 function sum(context: CallContext, value: Expr): Expr {
-  return context.aggregate(SUM, isFloating(value.type) ? convert(value, DOUBLE) : value);
+  return context.aggregate(SUM, widened(value));
 }
 
 function plain(names: string, fn: Aggregator, param: Parameter, doc: string): FunctionEntry {
@@ -193,7 +195,7 @@ const entries: readonly FunctionEntry[] = [
     bind(context, value, given?: Expr) {
       const separator = text(textOf(given) ?? "");
       if (value.type.kind === "multi") return call(JOIN_ELEMENTS, allValues(context, value), separator);
-      const written = context.rules.cast(value, VARCHAR, context.zone);
+      const written = context.rules.cast(widened(value), VARCHAR, context.zone);
       if (context.distinct && !context.ordered) return call(JOIN_ELEMENTS, collect(context, written), separator);
       return context.aggregate(STRING_AGG, written, separator);
     },

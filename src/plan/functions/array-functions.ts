@@ -1,4 +1,5 @@
 // Functions of arrays and of multi-value text. Most come as a pair, ARRAY_x and MV_x.
+
 import { invalidInput } from "../../base/errors.ts";
 import {
   argsOf,
@@ -15,105 +16,29 @@ import {
 } from "../expr.ts";
 import type { Zone } from "../time.ts";
 import { arrayOf, BIGINT, BOOLEAN, DOUBLE, isNumeric, MULTI, type SqlType, typeName, VARCHAR } from "../types.ts";
+import {
+  CONCAT_ARRAYS,
+  CONTAINS_ALL,
+  HAS_CONSTANT,
+  HAS_VALUE,
+  JOIN,
+  LEAVES_OVERLAP_OPEN,
+  OFFSET_OF,
+  ORDINAL_OF,
+  OVERLAPS,
+  QUANTILE,
+  SLICE,
+  SPLIT,
+  sparkHas,
+  TO_MULTI,
+} from "./array-primitives.ts";
 import { ARRAY, arrayOfValues, elementType, TO_ARRAY, VALUES_AS_KEYS } from "./arrays.ts";
 import { cast, convert } from "./cast.ts";
 import { commonTypeOf, comparable } from "./coerce.ts";
-import {
-  checkedShare,
-  type FunctionEntry,
-  oneLine,
-  type Parameter,
-  primitive,
-  scalar,
-  textOf,
-  typeOfFirst,
-} from "./entry.ts";
-import { IN, isNull, or } from "./logic.ts";
-import { javaPattern, mayBeEmpty, regexOf } from "./patterns.ts";
-import { withJavaPattern } from "./regex.ts";
+import { checkedShare, type FunctionEntry, type Parameter, primitive, scalar, textOf } from "./entry.ts";
+import { and, IN, isNull, or } from "./logic.ts";
+import { javaPattern, regexOf } from "./patterns.ts";
 import { sparkText } from "./spark.ts";
-
-const hasNull = (array: string): string => `list_count(${array}) < len(${array})`;
-
-/** Spark's own tests give NULL where an array holds one. */
-const sparkHas = (array: string, value: string): string => `exists(${array}, held -> held <=> ${value})`;
-const sparkOrdinal = "nullif(array_position(transform($0, held -> held <=> get($1, 0)), true), 0)";
-
-const TO_MULTI = primitive("array_to_mv", MULTI, "CASE WHEN len($0) > 0 THEN $0 END", {
-  spark: "CASE WHEN size($0) > 0 THEN $0 END",
-});
-const CONTAINS_ALL = primitive(
-  "array_contains",
-  BOOLEAN,
-  `if(list_has_all($0, $1), NOT ${hasNull("$1")} OR ${hasNull("$0")}, list_has_all($0, $1))`,
-  { spark: `CASE WHEN $0 IS NOT NULL THEN forall($1, wanted -> ${sparkHas("$0", "wanted")}) END`, cost: 30 },
-);
-const OVERLAPS = primitive(
-  "array_overlap",
-  BOOLEAN,
-  `if(${hasNull("$0")} AND ${hasNull("$1")}, true, list_has_any($0, $1))`,
-  { spark: `CASE WHEN $0 IS NOT NULL THEN exists($1, wanted -> ${sparkHas("$0", "wanted")}) END`, cost: 30 },
-);
-const CONCAT_ARRAYS = primitive("array_concat", typeOfFirst, "($0 || $1)", { spark: "concat($0, $1)", cost: 30 });
-const ORDINAL_OF = primitive("ordinal_of", BIGINT, "list_position($0, ($1)[1])::BIGINT", {
-  spark: sparkOrdinal,
-  cost: 20,
-  seesNulls: true,
-});
-const OFFSET_OF = primitive("offset_of", BIGINT, `(${ORDINAL_OF.duckdb} - 1)`, {
-  spark: `(${sparkOrdinal} - 1)`,
-  cost: 20,
-  seesNulls: true,
-});
-const HAS_VALUE = primitive(
-  "scalar_in_array",
-  BOOLEAN,
-  `if($1 IS NULL, nullif(${hasNull("$0")}, false), list_contains($0, $1))`,
-  {
-    spark: `if($1 IS NULL, nullif(${sparkHas("$0", "NULL")}, false), ${sparkHas("$0", "$1")})`,
-    cost: 20,
-    seesNulls: true,
-  },
-);
-const SLICE = primitive(
-  "array_slice",
-  typeOfFirst,
-  ({ args }) => {
-    const end = args.length > 2 ? "$2" : "len($0)";
-    return `CASE WHEN $1 BETWEEN 0 AND len($0) AND $1 <= ${end} THEN ($0)[$1 + 1 : least(${end}, len($0))] END`;
-  },
-  {
-    spark: ({ args }) => {
-      const end = args.length > 2 ? "$2" : "size($0)";
-      return `CASE WHEN $1 BETWEEN 0 AND size($0) AND $1 <= ${end} THEN slice($0, int($1 + 1), int(least(${end}, size($0)) - $1)) END`;
-    },
-    cost: 20,
-  },
-);
-const JOIN = primitive(
-  "array_to_string",
-  VARCHAR,
-  oneLine(`CASE WHEN len($0) = 0 THEN '' WHEN len($0) > 1 OR ($0)[1] IS NOT NULL
-    THEN list_aggregate(list_transform($0, lambda item: COALESCE(item, 'null')), 'string_agg', $1) END`),
-  { spark: "CASE WHEN size($0) <> 1 OR get($0, 0) IS NOT NULL THEN array_join($0, $1, 'null') END", cost: 100 },
-);
-/** Text, separator, and the separators at its end: Java drops empty parts there. */
-const SPLIT = primitive(
-  "string_to_array",
-  arrayOf(VARCHAR),
-  "if($0 <> '' AND regexp_full_match($0, $2), [], regexp_split_to_array(regexp_replace($0, $2, ''), $1))",
-  {
-    spark: withJavaPattern((pattern, { args }) => {
-      const [separator = "", atEnd] = [textOf(args[1]), javaPattern(args[2])];
-      if (separator === "") return "if($0 = '', array(''), split($0, ''))";
-      if (mayBeEmpty(separator, 0)) return undefined;
-      const parts = `split(regexp_replace($0, ${sparkText(`${atEnd}`)}, ''), ${sparkText(pattern)})`;
-      return `if($0 RLIKE ${sparkText(`^${atEnd}`)}, CAST(array() AS $T), ${parts})`;
-    }),
-    cost: 150,
-  },
-);
-const QUANTILE = primitive("array_quantile", DOUBLE, "list_aggregate($0, 'quantile_cont', $1)", { cost: 100 });
 
 export function toMulti(array: Expr, zone: Zone): Expr {
   return call(TO_MULTI, cast(array, arrayOf(VARCHAR), zone));
@@ -152,23 +77,34 @@ function makingArray(name: string, params: readonly Parameter[], doc: string, bi
   ];
 }
 
-/** ARRAY_x, and MV_x, for which a cell without values holds one NULL. */
-function testing(name: string, fn: Primitive, doc: string): FunctionEntry[] {
-  return [
-    {
-      names: `ARRAY_${name}`,
-      params: ["array: array", "other: any"],
-      doc,
-      bind: ({ zone }, ...args) => aligned(fn)(zone, ...args),
+/** Up to this many constants are looked for one by one, which is ten times as quick as comparing arrays. */
+const FEW_CONSTANTS = 8;
+
+function holds(fn: Primitive, connect: typeof and, array: Expr, other: Expr): Expr {
+  const items = isCallOf(other, ARRAY) ? argsOf(other) : [];
+  const areFew = items.length > 0 && items.length <= FEW_CONSTANTS;
+  return areFew && items.every((item) => item.kind === "literal" && item.value !== null)
+    ? connect(items.map((item) => call(HAS_CONSTANT, array, item)))
+    : call(fn, array, other);
+}
+
+type Test = (array: Expr, other: Expr) => Expr;
+
+const containsAll: Test = (array, other) => holds(CONTAINS_ALL, and, array, other);
+const overlaps: Test = (array, other) => holds(OVERLAPS, or, array, other);
+const cellOverlaps: Test = (values, other) =>
+  or([overlaps(values, other), and([call(LEAVES_OVERLAP_OPEN, values, other), nullOf(BOOLEAN)])]);
+
+function testing(names: string, doc: string, test: Test): FunctionEntry {
+  return {
+    names,
+    params: ["array: array", "other: any"],
+    doc,
+    bind({ zone }, given, other) {
+      const array = names.startsWith("MV") ? call(VALUES_AS_KEYS, cast(given, arrayOf(VARCHAR), zone)) : given;
+      return test(...(alignArrays([array, other], zone) as [Expr, Expr]));
     },
-    {
-      names: `MV_${name}`,
-      params: ["value: array", "other: any"],
-      doc: `As ARRAY_${name}. A cell without values counts as one NULL.`,
-      bind: ({ zone }, value, other) =>
-        aligned(fn)(zone, call(VALUES_AS_KEYS, cast(value, arrayOf(VARCHAR), zone)), other),
-    },
-  ];
+  };
 }
 
 function searching(name: string, fn: Primitive, first: number): FunctionEntry {
@@ -192,7 +128,13 @@ function filtering(
   doc: string,
   prepare = (test: Expr): Expr => test,
 ): FunctionEntry {
-  const duckdb = `invoke(lambda cell, test: CASE WHEN test IS NOT NULL THEN NULLIF(list_filter(cell, lambda item: ${keeps}), []) END, $0, $1)`;
+  const kept = (cell: string, test: string): string =>
+    `invoke(lambda kept: CASE WHEN len(kept) > 0 THEN kept END, list_filter(${cell}, lambda item: ${keeps.replace("test", () => test)}))`;
+  // The engine takes no subquery inside a lambda.
+  const duckdb = ({ args }: Call): string =>
+    textOf(args[1]) !== undefined
+      ? kept("$0", "$1")
+      : `invoke(lambda cell, test: CASE WHEN test IS NOT NULL THEN ${kept("cell", "test")} END, $0, $1)`;
   const spark = ({ args }: Call): string | undefined => {
     const test = sparkKeeps(javaPattern(args[1]));
     return test && `CASE WHEN $1 IS NOT NULL THEN nullif(filter($0, item -> ${test}), array()) END`;
@@ -257,8 +199,14 @@ export const arrayFunctions: readonly FunctionEntry[] = [
   }),
   searching("OFFSET", OFFSET_OF, 0),
   searching("ORDINAL", ORDINAL_OF, 1),
-  ...testing("CONTAINS", CONTAINS_ALL, "Whether it has the value, or every element of another array."),
-  ...testing("OVERLAP", OVERLAPS, "Whether they share an element."),
+  testing("ARRAY_CONTAINS", "Whether it has the value, or every element of another array.", containsAll),
+  testing("MV_CONTAINS", "As ARRAY_CONTAINS. A cell without values counts as one NULL.", containsAll),
+  testing("ARRAY_OVERLAP", "Whether they share an element.", overlaps),
+  testing(
+    "MV_OVERLAP",
+    "As ARRAY_OVERLAP, but NULL in place of false for a cell that has a NULL or no values.",
+    cellOverlaps,
+  ),
   {
     names: "SCALAR_IN_ARRAY",
     params: ["value: value", "array: array"],

@@ -1,10 +1,12 @@
 // The primitives of arrays and multi-value text that the binder and other functions build on.
+
 import { type Column, call, callWith, type Expr, newColumn, type Primitive } from "../expr.ts";
 import type { Zone } from "../time.ts";
 import { arrayOf, BOOLEAN, MULTI, NULL, type SqlType, VARCHAR } from "../types.ts";
 import { convert } from "./cast.ts";
 import { unify } from "./coerce.ts";
-import { primitive } from "./entry.ts";
+import { oneLine, primitive } from "./entry.ts";
+import { EQUAL, operandsOf } from "./logic.ts";
 
 /** Stands for one value of multi-value text in the second argument of `MAP_VALUES` and `ANY_VALUE_MATCHES`. */
 export const EACH_VALUE: Column = newColumn("value", VARCHAR);
@@ -22,10 +24,16 @@ const MAP_VALUES = primitive(
     cost: 50,
   },
 );
+/** As IN: NULL where no element is the item, but one is NULL. */
+const hasItem = (array: string, item: string): string =>
+  oneLine(`invoke(lambda held: CASE WHEN list_contains(held, ${item}) THEN true
+    WHEN held IS NOT NULL AND list_position(held, NULL) IS NULL THEN false END, ${array})`);
+/** A cell, a condition, and the constant if that condition only asks for one, which the engine finds faster. */
 const ANY_VALUE_MATCHES = primitive(
   "any_value_matches",
   BOOLEAN,
-  `list_reduce(list_transform(${valuesOrNull}, lambda element: $1), lambda a, b: a OR b)`,
+  ({ args }) =>
+    args.length > 2 ? hasItem("$0", "$2") : hasItem(`list_transform(${valuesOrNull}, lambda element: $1)`, "true"),
   { spark: `exists(${sparkValuesOrNull}, element -> $1)`, seesNulls: true, binds: EACH_VALUE, cost: 50 },
 );
 /** The values of a multi-value cell as a group's keys: a cell without any is one NULL key. */
@@ -36,8 +44,9 @@ export const VALUES_AS_KEYS: Primitive = primitive("values", arrayOf(VARCHAR), v
 
 /** Applies an expression of `EACH_VALUE` to a multi-value cell. A condition holds if it does for any value. */
 export function overValues(cell: Expr, body: Expr): Expr {
-  if (body.type.kind === "boolean") return call(ANY_VALUE_MATCHES, cell, body);
-  return call(MAP_VALUES, cell, convert(body, VARCHAR));
+  if (body.type.kind !== "boolean") return call(MAP_VALUES, cell, convert(body, VARCHAR));
+  const [value, wanted] = operandsOf(body, EQUAL) ?? [];
+  return call(ANY_VALUE_MATCHES, cell, body, ...(value === EACH_VALUE && wanted?.kind === "literal" ? [wanted] : []));
 }
 
 export function elementType(array: Expr): SqlType {

@@ -1,17 +1,7 @@
 // CAST. A value that does not convert becomes NULL, never an error.
-import { invalidInput, present } from "../../base/errors.ts";
-import {
-  type Call,
-  call,
-  callWith,
-  type Expr,
-  instant,
-  integer,
-  literal,
-  nullOf,
-  type Primitive,
-  text,
-} from "../expr.ts";
+
+import { invalidInput } from "../../base/errors.ts";
+import { call, callWith, type Expr, instant, integer, literal, nullOf, type Primitive, text } from "../expr.ts";
 import { floorDivide, MICROS, parseInstant, UTC, type Zone } from "../time.ts";
 import {
   arrayOf,
@@ -33,34 +23,13 @@ import {
   typeName,
   VARCHAR,
 } from "../types.ts";
-import { FROM_MILLIS, fromLocal, parseIso, STRFTIME, TO_MILLIS, toLocal } from "./clock.ts";
+import { FROM_MILLIS, fromLocal, STRFTIME, TO_MILLIS, toLocal } from "./clock.ts";
 import { oneLine, portable, primitive, typeOfFirst } from "./entry.ts";
+import { parseIso } from "./iso-time.ts";
 import { JSON_ELEMENTS, JSON_SCALARS, scalarText, TO_JSON } from "./json-values.ts";
 import { type Lambda, parameterAt } from "./lambda.ts";
 import { NOT_EQUAL } from "./logic.ts";
-
-const typeOfArgument = ({ args }: Call): SqlType => present(args[0]).type;
-
-/** Spark makes a DECIMAL of a double's shortest digits, and cuts a fraction off where the embedded engine rounds it. */
-function sparkCast(made: Call): string | undefined {
-  const [from, to] = [typeOfArgument(made), made.type];
-  const isExact = isFloating(to) || !(isFloating(from) || (from.kind === "decimal" && to.kind === "bigint"));
-  return isExact ? "CAST($0 AS $T)" : undefined;
-}
-
-function sparkTryCast(made: Call): string | undefined {
-  const { type } = made;
-  if (type.kind === "float")
-    return "CASE WHEN abs(float($0)) <> double('inf') OR abs($0) = double('inf') THEN float($0) END";
-  if (!isFloating(typeOfArgument(made))) return "try_cast($0 AS $T)";
-  if (type.kind !== "decimal" || type.precision > 15 || typeOfArgument(made).kind === "float") return undefined;
-  return `try_cast(round($0 * 1e${type.scale}) / 1e${type.scale} AS $T)`;
-}
-
-function sparkTruncate(made: Call): string | undefined {
-  if (!isFloating(typeOfArgument(made))) return "try_cast($0 - $0 % 1 AS $T)";
-  return made.type.kind === "bigint" ? `CASE WHEN $0 < ${2 ** 63}D THEN try_cast($0 AS $T) END` : undefined;
-}
+import { sparkCast, sparkFloatingToText, sparkTextToNumber, sparkTruncate, sparkTryCast } from "./spark-cast.ts";
 
 /** To a type that holds every value of the argument's. */
 export const WIDEN: Primitive = primitive("cast", typeOfFirst, "CAST($0 AS $T)", {
@@ -86,11 +55,6 @@ const textToNumber = (number: string): string =>
   oneLine(`CASE WHEN $0 < ':' AND NOT contains($0, '_') AND ($0 >= '0' OR NOT (contains($0, 'n') OR contains($0, 'N')))
     THEN ${number} ELSE TRY_CAST(CASE $0 WHEN 'true' THEN 1 WHEN 'false' THEN 0
     WHEN 'Infinity' THEN 'inf'::DOUBLE WHEN '-Infinity' THEN '-inf'::DOUBLE END AS $T) END`);
-// Spark's also take "1f" and hexadecimal.
-const sparkTextToNumber = (number: string): string =>
-  oneLine(String.raw`CASE WHEN $0 RLIKE '^\\s*[+-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+)?\\s*\\z' THEN ${number}
-    ELSE try_cast(CASE $0 WHEN 'true' THEN 1D WHEN 'false' THEN 0D
-    WHEN 'Infinity' THEN double('inf') WHEN '-Infinity' THEN double('-inf') END AS $T) END`);
 const TEXT_TO_FRACTION = primitive("parse_number", DOUBLE, textToNumber("TRY_CAST($0 AS $T)"), {
   spark: sparkTextToNumber("try_cast($0 AS $T)"),
   cost: 10,
@@ -116,11 +80,6 @@ const shortest = "CAST($0 AS VARCHAR)";
 const digits = `replace(replace(${shortest}, '.', ''), 'e', '0e') || '0'`;
 const mantissa = String.raw`regexp_replace(${digits}, '^(-?)0*(\d)(\d+?)0*(e.*)?$', '\1\2.\3E')`;
 const scientific = `CASE WHEN contains(${shortest}, 'e') THEN ${shortest} ELSE printf('%.16e', ${shortest}::DOUBLE) END`;
-// Before version 19, Java writes some large numbers with more digits than they need.
-const sparkFloatingToText = (made: Call): string =>
-  oneLine(String.raw`CASE WHEN $0 IS NULL OR abs($0) < 1e7 OR abs($0) >= double('inf') THEN string($0)
-    ELSE regexp_replace(get(filter(transform(sequence(1, 17), n -> format_string('%.' || n || 'E', $0)),
-    shown -> CAST(shown AS ${typeOfArgument(made).kind}) = $0), 0), '\\+0?', '') END`);
 const FLOATING_TO_TEXT = primitive(
   "text",
   VARCHAR,

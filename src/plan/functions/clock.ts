@@ -7,8 +7,6 @@ import {
   fixedMicros,
   floorDivide,
   fromWallClock,
-  ISO_INSTANT,
-  ISO_OFFSET,
   MICROS,
   microsOf,
   type Period,
@@ -16,9 +14,9 @@ import {
   UTC,
   type Zone,
 } from "../time.ts";
-import { BIGINT, BOOLEAN, TIMESTAMP, VARCHAR } from "../types.ts";
-import { oneLine, primitive } from "./entry.ts";
-import { when } from "./logic.ts";
+import { BIGINT, TIMESTAMP, VARCHAR } from "../types.ts";
+import { oneLine, portable, primitive, textOf } from "./entry.ts";
+import { GREATER, when } from "./logic.ts";
 import { sparkText } from "./spark.ts";
 import { sparkStrftime } from "./spark-time.ts";
 
@@ -60,8 +58,16 @@ export const MICROS_BETWEEN: Primitive = primitive("micros_between", BIGINT, "(e
   monotonic: (from, to) => to - from,
 });
 
+/** Java minds the case of a zone's name, and has abbreviations of its own. */
+const inSparkZone =
+  (name: string) =>
+  ({ args }: Call): string => {
+    const { timeZone } = new Intl.DateTimeFormat("en", { timeZone: textOf(args[1]) }).resolvedOptions();
+    return `${name}($0, ${sparkText(timeZone)})`;
+  };
+
 const TO_LOCAL = primitive("to_local", TIMESTAMP, "timezone($1, make_timestamptz(epoch_us($0)))", {
-  spark: "from_utc_timestamp($0, $1)",
+  spark: inSparkZone("from_utc_timestamp"),
   cost: 60,
   fold: (time: bigint, zone: string) =>
     microsOf(calendarTime(time, parseZone(zone)).setZone(UTC, { keepLocalTime: true }), time),
@@ -73,7 +79,7 @@ const FROM_LOCAL = primitive(
   oneLine(`invoke(lambda reading, guess: make_timestamp(if(timezone($1, make_timestamptz(guess)) = reading, guess,
     epoch_us(timezone($1, reading)))), $0, epoch_us(timezone($1, $0 - INTERVAL 1 DAY)) + ${MICROS.DAY})`),
   {
-    spark: "to_utc_timestamp($0, $1)",
+    spark: inSparkZone("to_utc_timestamp"),
     cost: 120,
     fold(time: bigint, zone: string) {
       const reading = calendarTime(time).toMillis();
@@ -155,6 +161,21 @@ function floorMonthsRoughly(time: number, step: number, origin: number): number 
   return Number(floorMonths(BigInt(Math.floor(time)), BigInt(step), BigInt(Math.floor(origin))));
 }
 
+/** Time, months in a step, origin, and a number to take off: the steps from the origin's month to the time's. */
+const STEPS_OF_MONTHS = portable(
+  "steps_of_months",
+  BIGINT,
+  "(floor(((year($0) - year($2)) * 12 + month($0) - month($2)) / $1)::BIGINT - $3)",
+  { cost: 10 },
+);
+
+/** A step that would start on a day that its month lacks starts on the last. */
+function floorFromAnyDay(time: Expr, months: bigint, origin: Expr): Expr {
+  const start = (back: number): Expr =>
+    call(ADD_MONTHS, origin, call(STEPS_OF_MONTHS, time, integer(months), origin, integer(back)), integer(months));
+  return when(call(GREATER, start(0), time), start(1), start(0));
+}
+
 const FLOOR_FROM_VARIABLE = new Map([FLOOR_MICROS, FLOOR_MONTHS].map((fn) => [fn, { ...fn, monotonic: undefined }]));
 const EPOCH = literal(0n, TIMESTAMP);
 
@@ -170,6 +191,8 @@ export function floorTime(time: Expr, period: Period, zone: Zone, origin?: Expr)
   const local = toLocal(time, zone);
   const start = origin ? toLocal(origin, zone) : literal(period.isWeek ? FIRST_MONDAY : 0n, TIMESTAMP);
   if (period.months > 0n) {
+    const isInEveryMonth = start.kind === "literal" && calendarTime(BigInt(start.value ?? 0)).day <= 28;
+    if (!isInEveryMonth) return fromLocal(floorFromAnyDay(local, period.months, start), zone);
     // Steps start at the origin's place in its month, so that distance is taken off and put back.
     const into = origin && call(MICROS_BETWEEN, floorBy(FLOOR_MONTHS, start, 1n, EPOCH), start);
     const moved = (value: Expr, sign: number): Expr => (into ? call(ADD_MICROS, value, into, integer(sign)) : value);
@@ -199,64 +222,4 @@ export function shiftTime(time: Expr, period: Period, count: Expr, zone: Zone): 
 /** As `shiftTime`, but a day is always 24 hours, as it is in an INTERVAL. */
 export function addInterval(time: Expr, period: Period, count: Expr, zone: Zone): Expr {
   return shiftTime(time, { ...period, days: 0n, micros: fixedMicros(period) }, count, zone);
-}
-
-// The usual shapes take DuckDB's plain cast, which is fast but drops an offset and takes too much else.
-const usualShapes = [
-  "____-__-_____:__:__.___",
-  "____-__-_____:__:__.___Z",
-  "____-__-_____:__:__Z",
-  "____-__-_____:__:__",
-  "____-__-__",
-];
-const completed = String.raw`CASE WHEN strlen(trim($0)) = 4 THEN trim($0) || '-01-01'
-  WHEN strlen(trim($0)) <= 7 THEN trim($0) || '-01'
-  ELSE regexp_replace(regexp_replace(regexp_replace(trim($0), ' ([Z+-])', '\1'),
-    '([T ]\d\d?)([Z+-]|$)', '\1:00\2'), '([T ]\d\d?:\d\d?)([Z+-]|$)', '\1:00\2') END`;
-// Spark's cast needs the seconds before an offset, and takes no hour 24.
-const sparkCompleted = [
-  [" (?=[Z+-])", ""],
-  [String.raw`([T ]\d\d?)(?=[Z+-]|$)`, "$1:00"],
-  [String.raw`([T ]\d\d?:\d\d?)(?=[Z+-]|$)`, "$1:00"],
-  [String.raw`([T ])24(?=:0+:0+(\.0+)?([Z+-]|$))`, "$1\\00"],
-].reduce((value, [from = "", to = ""]) => `regexp_replace(${value}, ${sparkText(from)}, ${sparkText(to)})`, "trim($0)");
-const sparkParseIso = oneLine(`timestamp_millis(unix_millis(CASE
-  WHEN $0 RLIKE ${sparkText(String.raw`^\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?Z?)?\z`)} THEN try_cast($0 AS TIMESTAMP)
-  WHEN trim($0) RLIKE ${sparkText(`^${ISO_INSTANT}\\z`)}
-  THEN timestampadd(DAY, int(trim($0) RLIKE '[T ]24'), try_cast(${sparkCompleted} AS TIMESTAMP)) END))`);
-const PARSE_ISO = primitive(
-  "parse_iso",
-  TIMESTAMP,
-  oneLine(`date_trunc('millisecond', CASE WHEN ${usualShapes.map((shape) => `$0 LIKE '${shape}'`).join(" OR ")}
-    THEN TRY_CAST($0 AS TIMESTAMP) WHEN regexp_full_match(trim($0), '${ISO_INSTANT}')
-    THEN make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ))) END)`),
-  { spark: sparkParseIso, cost: 30 },
-);
-const withOffset = `\\d[T ].*${ISO_OFFSET} *$`;
-const NAMES_ZONE = primitive("names_zone", BOOLEAN, `regexp_matches($0, '${withOffset}')`, {
-  spark: `($0 RLIKE ${sparkText(withOffset)})`,
-  cost: 40,
-});
-
-/** Reads ISO 8601 text. `zone` applies where the text names none. */
-export function parseIso(value: Expr, zone: Zone): Expr {
-  const parsed = call(PARSE_ISO, value);
-  const zoned = fromLocal(parsed, zone);
-  return zoned === parsed ? parsed : when(call(NAMES_ZONE, value), parsed, zoned);
-}
-
-const OFFSET_TEXT = primitive(
-  "offset_text",
-  VARCHAR,
-  "printf('%s%02d%s%02d', if($0 < 0, '-', '+'), abs($0) // 3600000000, $1, abs($0) // 60000000 % 60)",
-  {
-    spark:
-      "CASE WHEN $0 IS NOT NULL THEN printf('%s%02d%s%02d', if($0 < 0, '-', '+'), abs($0) div 3600000000, $1, abs($0) div 60000000 % 60) END",
-    cost: 50,
-  },
-);
-
-/** The zone's offset at `time`, as in `-08:00`. */
-export function offsetText(time: Expr, zone: Zone, separator: string): Expr {
-  return call(OFFSET_TEXT, call(MICROS_BETWEEN, time, toLocal(time, zone)), text(separator));
 }

@@ -1,18 +1,21 @@
 // Values as text for people: Java's format strings, and sizes with units.
+
 import { invalidInput } from "../../base/errors.ts";
-import { call, callWith, type Expr, integer, nullOf, text } from "../expr.ts";
+import { call, callWith, type Expr, integer, nullOf, type Primitive, text } from "../expr.ts";
 import type { Zone } from "../time.ts";
-import { BIGINT, DOUBLE, VARCHAR } from "../types.ts";
+import { BIGINT, DOUBLE, TIMESTAMP, VARCHAR } from "../types.ts";
 import { cast } from "./cast.ts";
+import { STRFTIME, toLocal } from "./clock.ts";
 import { type FunctionEntry, numberOf, portable, primitive, textOf } from "./entry.ts";
 import { coalesce } from "./logic.ts";
 import { CONCAT } from "./operators.ts";
 import { round } from "./rounding.ts";
+import { UPPER } from "./text.ts";
 
 const sparkPrintf = "CASE WHEN $1 IS NOT NULL THEN printf($0, $1) END";
 // Past 15 digits, Java and the embedded engine write a double differently.
 const PRINTF_DOUBLE = primitive("printf", VARCHAR, "printf($0, $1)", { cost: 50 });
-const PRINTF = primitive("printf", VARCHAR, "printf($0, $1)", { spark: sparkPrintf, cost: 50 });
+export const PRINTF: Primitive = primitive("printf", VARCHAR, "printf($0, $1)", { spark: sparkPrintf, cost: 50 });
 const PRINTF_UNSIGNED = primitive("printf", VARCHAR, "printf($0, CAST(CAST($1 AS BIT) AS UBIGINT))", {
   spark: sparkPrintf,
   cost: 70,
@@ -27,7 +30,22 @@ const PAD = portable(
   },
 );
 
-const pieces = /[^%]+|%(?:(\d+)\$)?([-+ 0,]*)(\d{0,4})(?:\.(\d{1,2}))?(.?)/gs;
+const pieces = /[^%]+|%(\d+\$|<)?([-+ 0,]*)(\d{0,4})(?:\.(\d{1,2}))?([tT]?.?)/gs;
+
+/** The letters after `%t`, in the engine's notation. */
+const timeFormats: Readonly<Record<string, string>> = {
+  ...Object.fromEntries([..."HIMSBbAaYyjmd"].map((letter) => [letter, `%${letter}`])),
+  k: "%-H",
+  l: "%-I",
+  L: "%g",
+  h: "%b",
+  e: "%-d",
+  R: "%H:%M",
+  T: "%H:%M:%S",
+  r: "%I:%M:%S %p",
+  D: "%m/%d/%y",
+  F: "%Y-%m-%d",
+};
 
 interface Specifier {
   readonly flags: string;
@@ -40,7 +58,10 @@ function formatted(value: Expr, { flags, width, precision, conversion }: Specifi
   const only = (...wanted: string[]): string => wanted.filter((flag) => flags.includes(flag)).join("");
   const zeros = flags.includes("0") ? `0${width}` : "";
   const digits = Number(precision ?? 6);
+  const timeFormat = /^t./i.test(conversion) ? timeFormats[conversion.charAt(1)] : undefined;
+  if (timeFormat) return call(STRFTIME, toLocal(cast(value, TIMESTAMP, zone), zone), text(timeFormat));
   switch (conversion) {
+    case "S":
     case "s": {
       const whole = cast(value, VARCHAR, zone);
       return precision === undefined ? whole : call(CUT, whole, integer(digits));
@@ -61,20 +82,24 @@ function formatted(value: Expr, { flags, width, precision, conversion }: Specifi
     case "E":
       return call(PRINTF_DOUBLE, text(`%${only("+", " ")}${zeros}.${digits}${conversion}`), cast(value, DOUBLE, zone));
     default:
-      throw invalidInput(`STRING_FORMAT takes %s, %d, %x, %X, %o, %f, %e, %E, %n and %%, not '%${conversion}'`);
+      throw invalidInput(
+        `STRING_FORMAT takes %s, %S, %d, %x, %X, %o, %f, %e, %E, most of %t, %n and %%, not '%${conversion}'`,
+      );
   }
 }
 
 function stringFormat(pattern: string, values: readonly Expr[], zone: Zone): Expr {
-  let taken = 0;
+  let [taken, last] = [0, -1];
   const parts = Array.from(
     pattern.matchAll(pieces),
     ([piece, place, flags = "", width = "", precision, conversion]) => {
       if (conversion === undefined) return text(piece);
       if (conversion === "%" || conversion === "n") return text(conversion === "n" ? "\n" : "%");
-      const value = values[place ? Number(place) - 1 : taken++];
+      if (place !== "<") last = place ? Number.parseInt(place, 10) - 1 : taken++;
+      const value = values[last];
       if (!value) throw invalidInput(`STRING_FORMAT has no argument for '${piece}'`);
-      const shown = coalesce(formatted(value, { flags, width, precision, conversion }, zone), text("null"));
+      const written = coalesce(formatted(value, { flags, width, precision, conversion }, zone), text("null"));
+      const shown = /^[ST]/.test(conversion) ? call(UPPER, written) : written;
       if (!width) return shown;
       const [left, right] = flags.includes("-") ? [0, Number(width)] : [Number(width), 0];
       return call(PAD, shown, integer(left), integer(right));
@@ -111,7 +136,7 @@ export const formatFunctions: readonly FunctionEntry[] = [
   {
     names: "STRING_FORMAT",
     params: ["pattern: const text", "...values: value"],
-    doc: "Fills a Java format string: `%s`, `%d`, `%x`, `%o`, `%f` and `%e`, with flags, width and precision. NULL is written `null`.",
+    doc: "Fills a Java format string: `%s`, `%d`, `%x`, `%o`, `%f`, `%e`, and `%tF` and its kin in the query's zone, with flags, width and precision. NULL is written `null`.",
     bind({ zone }, pattern, ...values) {
       const given = textOf(pattern);
       return given === undefined ? nullOf(VARCHAR) : stringFormat(given, values, zone);

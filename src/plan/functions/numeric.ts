@@ -5,7 +5,7 @@ import { divide } from "./arithmetic.ts";
 import { cast, convert } from "./cast.ts";
 import { floorTime } from "./clock.ts";
 import { alignNumbers, toNumber } from "./coerce.ts";
-import { type FunctionEntry, onBoth, portable, primitive, scalar, textOf, typeOfFirst } from "./entry.ts";
+import { type FunctionEntry, onBoth, oneLine, portable, primitive, scalar, textOf, typeOfFirst } from "./entry.ts";
 import { equal, when } from "./logic.ts";
 import { round, truncate, withCarry } from "./rounding.ts";
 import { ceilTime } from "./time.ts";
@@ -27,6 +27,10 @@ function onDoubles(name: string, doc: string, spark = `${name}($0)`): FunctionEn
 /** Spark gives NULL where there is no logarithm. */
 const sparkLogarithm = (name: string): string =>
   `CASE WHEN $0 = 0 THEN double('-inf') WHEN $0 < 0 THEN double('NaN') ELSE ${name}($0) END`;
+
+// The engine's shift takes no negative number and loses no bit, so the bit that becomes the sign goes by itself.
+const SHIFT_LEFT = oneLine(`((($0 & (${2n ** 63n - 1n} >> ($1 & 63))) << ($1 & 63))
+  | ((($0 >> (63 - ($1 & 63))) & 1) * '${-(2n ** 63n)}'::BIGINT))`);
 
 function bitwise(name: string, duckdb: string, doc: string, spark = duckdb): FunctionEntry {
   return scalar({
@@ -136,12 +140,7 @@ export const numericFunctions: readonly FunctionEntry[] = [
   bitwise("AND", "($0 & $1)", "Bits set in both."),
   bitwise("OR", "($0 | $1)", "Bits set in either."),
   bitwise("XOR", "xor($0, $1)", "Bits set in exactly one.", "($0 ^ $1)"),
-  bitwise(
-    "SHIFT_LEFT",
-    "CAST(CAST($0 AS BIT) << CAST($1 & 63 AS INTEGER) AS BIGINT)",
-    "Shifts `a` left by `b` bits.",
-    "shiftleft($0, int($1 & 63))",
-  ),
+  bitwise("SHIFT_LEFT", SHIFT_LEFT, "Shifts `a` left by `b` bits.", "shiftleft($0, int($1 & 63))"),
   bitwise(
     "SHIFT_RIGHT",
     "($0 >> ($1 & 63))",

@@ -1,9 +1,21 @@
 // Operators, and the functions that choose between values.
 
 import { invalidInput, present } from "../../base/errors.ts";
-import { call, callWith, type Expr, FALSE, isLiteral, nullOf, type Primitive, TRUE, text } from "../expr.ts";
-import { BOOLEAN, VARCHAR } from "../types.ts";
+import {
+  call,
+  callWith,
+  type Expr,
+  FALSE,
+  hasSubquery,
+  isLiteral,
+  nullOf,
+  type Primitive,
+  TRUE,
+  text,
+} from "../expr.ts";
+import { BOOLEAN, NULL, VARCHAR } from "../types.ts";
 import { ADD, divide, MULTIPLY, NEGATE, remainder, SUBTRACT } from "./arithmetic.ts";
+import { EACH_VALUE, overValues } from "./arrays.ts";
 import { alignNumbers, comparable, unify } from "./coerce.ts";
 import { balanced, type CallContext, type FunctionEntry, primitive, textOf, typeOfFirst } from "./entry.ts";
 import * as logic from "./logic.ts";
@@ -42,10 +54,17 @@ function extreme(names: "GREATEST" | "LEAST"): FunctionEntry {
   });
   return {
     names,
-    params: ["first: value", "...more: value"],
+    params: ["...values: value"],
     doc: `The ${fn.name} value, skipping NULLs. If any is text, all compare as text.`,
-    bind: ({ zone, rules }, ...values) => callWith(fn, unify(values, zone, rules)),
+    bind: ({ zone, rules }, ...values) => (values.length > 0 ? callWith(fn, unify(values, zone, rules)) : nullOf(NULL)),
   };
+}
+
+function firstGiven(values: readonly Expr[], { zone, rules }: CallContext): Expr {
+  const of = (given: readonly Expr[]): Expr => callWith(logic.COALESCE, unify(given, zone, rules));
+  const [cell, another] = values.filter(({ type }) => type.kind === "multi");
+  if (!cell || another || values.some(hasSubquery)) return of(values);
+  return overValues(cell, of(values.map((value) => (value === cell ? EACH_VALUE : value))));
 }
 
 export function bindCase(args: readonly Expr[], { zone, rules }: CallContext): Expr {
@@ -128,10 +147,10 @@ export const operators: readonly FunctionEntry[] = [
     bind: (context, ...args) => bindCase(args, context),
   },
   {
-    names: "COALESCE, NVL",
+    names: "COALESCE, NVL, IFNULL",
     params: ["first: any", "...more: any"],
-    doc: "The first value that is not NULL.",
-    bind: ({ zone, rules }, ...values) => callWith(logic.COALESCE, unify(values, zone, rules)),
+    doc: "The first value that is not NULL. If one argument is multi-value text, that for each of its values.",
+    bind: (context, ...values) => firstGiven(values, context),
   },
   {
     names: "NULLIF",

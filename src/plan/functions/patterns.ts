@@ -64,6 +64,30 @@ export function regexOf(constant: Expr): { pattern: Expr; groups: number } {
   return { pattern: text(all.map(inRe2).join("")), groups };
 }
 
+/**
+ * For finding one match: a look-behind of fixed length at the start, and a look-ahead at the end, as plain parts of the
+ * pattern. What stands between them becomes group 1. Undefined if it has neither, or they are not so placed.
+ */
+export function withoutLookAround(java: string): string | undefined {
+  // The pattern's outermost items, each a list of tokens.
+  const items: Token[][] = [];
+  let depth = 0;
+  for (const token of tokensOf(java)) {
+    if (depth === 0 && !token.inClass) items.push([]);
+    items.at(-1)?.push(token);
+    if (!token.inClass) depth += Number(opensGroup(token.written)) - Number(token.written === ")");
+  }
+  const varies = ({ written, inClass }: Token): boolean => !inClass && /^([(*+?|]|\{\d+,)/.test(written);
+  const behind = items[0]?.[0]?.written === "(?<=" && !items[0].slice(1).some(varies) ? items.shift() : undefined;
+  const ahead = items.at(-1)?.[0]?.written === "(?=" ? items.pop() : undefined;
+  // An alternative or a flag reaches beyond the part in between.
+  const reachesOut = items.some(([first]) => /^(\||\(\?.*\))$/.test(first?.written ?? ""));
+  if (!(behind ?? ahead) || reachesOut) return undefined;
+  const joined = (part: readonly Token[]): string => part.map(({ written }) => written).join("");
+  const plain = (look: Token[] | undefined): string => (look ? `(?:${joined(look.slice(1))}` : "");
+  return `${plain(behind)}(${joined(items.flat())})${plain(ahead)}`;
+}
+
 /** Whether a group of the engine's pattern may match empty text. Group 0 is the whole. */
 export function mayBeEmpty(pattern: string, group: number): boolean {
   // For each open group: an earlier alternative may be empty; so may this one before its last item; and that item.
@@ -94,6 +118,11 @@ export function mayBeEmpty(pattern: string, group: number): boolean {
     else if (!/^(\+|\{\d)/.test(written)) add(/^([$^]|\\[AzbBQ]|\(\?)/.test(written));
   }
   return isEmpty();
+}
+
+/** Whether the pattern is one plain character, with or without a backslash before it. */
+export function isOneCharacter(pattern: string): boolean {
+  return /^([^$()*+.?[\\^|]|\\[^\w])$/u.test(pattern);
 }
 
 /** Where Java would read a token otherwise than RE2. */

@@ -1,4 +1,5 @@
 // The text of docs/functions.md.
+
 import type { FunctionEntry } from "./entry.ts";
 import { functionFamilies, mysqlFamilies, mysqlSynonyms } from "./table.ts";
 
@@ -14,6 +15,21 @@ an aggregate skips NULLs. [sql.md](sql.md) has the clauses, the types and the di
 - A scalar function is applied to each value of multi-value text, unless the parameter is \`array\`, \`multi\` or \`any\`.
 - Every aggregate but GROUPING takes DISTINCT, ORDER BY, \`FILTER (WHERE …)\` and OVER. \`maxBytes\` and \`accuracy\` are
   accepted and change nothing.
+`;
+
+const onSpark = `## On Spark
+
+A call runs on Spark only if it gives the embedded engine's answer there. These are refused by name:
+
+- JSON values and functions, sketches, and a CAST of an array to text;
+- a regular expression that varies by row, has a flag other than \`i\` and \`s\`, or names a script such as \`\\p{Greek}\`;
+- LIKE with an escape character, \`%f\` and \`%e\` in STRING_FORMAT, and parsing a week, a day of the year or nanoseconds;
+- \`<\`, MIN, MAX and their kin on arrays; DISTINCT and quantiles over a window;
+- division of LARGEINT, and in the MySQL dialect of DECIMAL; a DOUBLE as a DECIMAL of over 15 digits, or as text in the MySQL dialect;
+- ARRAY_QUANTILE, DECODE_BASE64_UTF8, the two BITWISE_CONVERT functions, RAND and UUID.
+
+The engines can differ in the last digits of a DOUBLE from a sum, a logarithm or the like, and in whether a variance
+that overflows is infinite or NaN. Each has its own time zone and Unicode tables. Years outside 1 to 9999 were not compared.
 `;
 
 function row({ names, params, doc }: FunctionEntry): string {
@@ -40,7 +56,11 @@ ${Object.entries(mysqlSynonyms)
   .join("")}`;
 
 export function functionReference(): string {
-  return [introduction, ...sections(functionFamilies, "##"), mysqlIntroduction, ...sections(mysqlFamilies, "###")].join(
-    "\n",
-  );
+  return [
+    introduction,
+    ...sections(functionFamilies, "##"),
+    mysqlIntroduction,
+    ...sections(mysqlFamilies, "###"),
+    onSpark,
+  ].join("\n");
 }

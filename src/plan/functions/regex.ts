@@ -3,17 +3,24 @@ import { invalidInput } from "../../base/errors.ts";
 import { type Call, call, type Expr, integer, nullOf, type Primitive, text } from "../expr.ts";
 import { BOOLEAN, VARCHAR } from "../types.ts";
 import { type FunctionEntry, numberOf, primitive, textOf } from "./entry.ts";
-import { javaPattern, mayBeEmpty, regexOf } from "./patterns.ts";
+import { javaPattern, mayBeEmpty, regexOf, withoutLookAround } from "./patterns.ts";
 import { sparkText } from "./spark.ts";
 
 function checkGroup(group: number, groups: number): void {
   if (group < 0 || group > groups) throw invalidInput(`The regular expression has no group ${group}`);
 }
 
+/** A pattern of which one match is wanted, and how many groups were put in front of its own. */
+function forOneMatch(regex: Expr): ReturnType<typeof regexOf> & { added: number } {
+  const plain = withoutLookAround(textOf(regex) ?? "");
+  return plain === undefined ? { ...regexOf(regex), added: 0 } : { ...regexOf(text(plain)), added: 1 };
+}
+
 export function extractGroup(extract: Primitive, value: Expr, regex: Expr, group: Expr): Expr {
-  const { pattern, groups } = regexOf(regex);
-  checkGroup(numberOf(group) ?? 0, groups);
-  return call(extract, value, pattern, group);
+  const { pattern, groups, added } = forOneMatch(regex);
+  const wanted = numberOf(group);
+  checkGroup(wanted ?? 0, groups - added);
+  return call(extract, value, pattern, wanted === undefined ? group : integer(wanted + added));
 }
 
 /** Java writes a group as `$1` and escapes with a backslash; the engine writes a group as `\1`. */
@@ -69,8 +76,9 @@ export const REPLACE: Primitive = primitive("regexp_replace", VARCHAR, "regexp_r
     const java = replacement.replace(/\\(\d)|\\\\|[$\d]/g, (piece, group?: string) =>
       group ? `$${group}` : `\\${piece.at(-1)}`,
     );
-    // RE2 takes no empty match where the last match ended.
-    return `regexp_replace($0, ${sparkText(`${pattern}(?:(?!\\G)|\\A)`)}, ${sparkText(java)})`;
+    // RE2 takes no empty match where the last match ended, nor one in the middle of a surrogate pair.
+    const guarded = mayBeEmpty(textOf(args[1]) ?? "", 0) ? `(?![\\uDC00-\\uDFFF])${pattern}(?:(?!\\G)|\\A)` : pattern;
+    return `regexp_replace($0, ${sparkText(guarded)}, ${sparkText(java)})`;
   }),
   cost: 100,
 });
@@ -80,12 +88,12 @@ export const regexFunctions: readonly FunctionEntry[] = [
     names: "REGEXP_LIKE",
     params: ["value: text", "pattern: const text"],
     doc: "Whether the pattern matches anywhere in `value`.",
-    bind: (_, value, pattern) => call(MATCHES, value, regexOf(pattern).pattern),
+    bind: (_, value, pattern) => call(MATCHES, value, forOneMatch(pattern).pattern),
   },
   {
     names: "REGEXP_EXTRACT",
     params: ["value: text", "pattern: const text", "group?: const integer"],
-    doc: "The first match, or one of its groups. NULL without a match.",
+    doc: "The first match, or one of its groups. NULL without a match. It may start with a look-behind of fixed length, and end with a look-ahead.",
     bind: (_, value, regex, group = integer(0)) => extractGroup(EXTRACT, value, regex, group),
   },
   {

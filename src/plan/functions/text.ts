@@ -1,11 +1,10 @@
-import { invalidInput, present } from "../../base/errors.ts";
-import { type Call, call, type Expr, integer, type Primitive, text } from "../expr.ts";
+import { present } from "../../base/errors.ts";
+import { type Call, call, type Expr, type Primitive } from "../expr.ts";
 import { filter, scanAll } from "../plan.ts";
 import { BIGINT, BOOLEAN, VARCHAR } from "../types.ts";
-import { type FunctionEntry, numberOf, onBoth, oneLine, portable, primitive, scalar, textOf } from "./entry.ts";
+import { type FunctionEntry, numberOf, onBoth, oneLine, primitive, scalar, textOf } from "./entry.ts";
 import { coalesce, equal } from "./logic.ts";
-import { withJavaPattern } from "./regex.ts";
-import { sparkText } from "./spark.ts";
+import { parseLong } from "./parse-long.ts";
 
 /** The engine refuses a position or a length beyond this. */
 export const LONGEST: number = 2 ** 31 - 1;
@@ -28,48 +27,14 @@ const searchFrom = `least(greatest($2, 1), ${LONGEST})`;
 export const POSITION_FROM: string = oneLine(`CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL AND $2 IS NOT NULL
   THEN COALESCE(NULLIF(instr(substring($1, ${searchFrom}::INTEGER), $0), 0) + ${searchFrom} - 1, 0) END`);
 
-/** Text, the pattern of a number, and its radix. The running total is capped just above what a BIGINT holds. */
-const PARSE_RADIX = primitive(
-  "parse_long",
-  BIGINT,
-  oneLine(`CASE WHEN regexp_full_match($0, $1) THEN TRY_CAST(if(prefix($0, '-'), -1, 1) * list_reduce(
-    list_transform(string_split(lower(ltrim($0, '+-')), ''), lambda digit: (strpos('0123456789abcdefghijklmnopqrstuvwxyz', digit) - 1)::HUGEINT),
-    lambda total, digit: least(total * $2 + digit, 18446744073709551616)) AS BIGINT) END`),
-  {
-    spark: withJavaPattern((pattern) =>
-      oneLine(`CASE WHEN $0 RLIKE ${sparkText(`^${pattern}\\z`)}
- THEN try_cast(if(startswith($0, '-'), -1, 1) * aggregate(split(lower(ltrim('+-', $0)), ''), CAST(0 AS DECIMAL(20,0)),
- (total, digit) -> CAST(least(total * int($2) + int(conv(digit, 36, 10)), 18446744073709551616) AS DECIMAL(20,0))) AS BIGINT) END`),
-    ),
-    cost: 300,
-  },
-);
-const PARSE_DECIMAL = primitive(
-  "parse_long",
-  BIGINT,
-  "CASE WHEN regexp_full_match($0, '[+-]?[0-9]+') THEN TRY_CAST($0 AS BIGINT) END",
-  { spark: "CASE WHEN $0 RLIKE '^[+-]?[0-9]+\\\\z' THEN try_cast($0 AS BIGINT) END", cost: 40 },
-);
-const WITHOUT_0X = portable("without_0x", VARCHAR, "regexp_replace($0, '^0[xX]', '')", { cost: 40 });
-
-function parseLong(value: Expr, radix: number): Expr {
-  if (radix < 2 || radix > 36) throw invalidInput(`PARSE_LONG takes a radix from 2 to 36, not ${radix}`);
-  if (radix === 10) return call(PARSE_DECIMAL, value);
-  const digits = Array.from({ length: radix }, (_, digit) => digit.toString(radix)).join("");
-  return call(
-    PARSE_RADIX,
-    radix === 16 ? call(WITHOUT_0X, value) : value,
-    text(`[+-]?[${digits}${digits.toUpperCase()}]+`),
-    integer(radix),
-  );
-}
-
 function trimming(names: string, duckdb: string, where: string): FunctionEntry {
   return scalar({
     names,
     params: ["value: text", "characters?: text"],
     returns: VARCHAR,
-    duckdb: ({ args }) => `${duckdb}($0, ${args.length > 1 ? "$1" : "' '"})`,
+    // Given no characters, the engine is quicker, but removes Unicode's other spaces too.
+    duckdb: ({ args }) =>
+      args.length > 1 ? `${duckdb}($*)` : `if(strlen($0) = length($0), ${duckdb}($0), ${duckdb}($0, ' '))`,
     spark: ({ args }) => `${duckdb}(${args.length > 1 ? "$1, " : ""}$0)`,
     cost: 10,
     doc: `Removes spaces, or the given characters, from ${where}.`,
@@ -119,8 +84,16 @@ export const REVERSE: Primitive = primitive(
   { spark: "reverse($0)", cost: 15 },
 );
 
-function mapping(names: string, duckdb: string, spark: string, doc: string): FunctionEntry {
-  return scalar({ names, params: ["value: text"], returns: VARCHAR, duckdb, spark, cost: 15, doc });
+const LOWER = primitive("lower", VARCHAR, "lower($0)", { spark: sparkLower("$0"), cost: 15 });
+export const UPPER: Primitive = primitive(
+  "upper",
+  VARCHAR,
+  "if(contains($0, 'ß'), upper(replace($0, 'ß', 'SS')), upper($0))",
+  { spark: sparkUpper, cost: 15 },
+);
+
+function mapping(names: string, fn: Primitive, doc: string): FunctionEntry {
+  return { names, params: ["value: text"], doc, bind: (_, value) => call(fn, value) };
 }
 
 const BASE64 = "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?";
@@ -135,9 +108,9 @@ export const textFunctions: readonly FunctionEntry[] = [
     cost: 5,
     doc: "Length in UTF-16 code units, so an emoji counts as 2.",
   }),
-  mapping("LOWER", "lower($0)", sparkLower("$0"), "In lower case."),
-  mapping("UPPER", "upper(replace($0, 'ß', 'SS'))", sparkUpper, "In upper case."),
-  { names: "REVERSE", params: ["value: text"], doc: "Reversed.", bind: (_, value) => call(REVERSE, value) },
+  mapping("LOWER", LOWER, "In lower case."),
+  mapping("UPPER", UPPER, "In upper case."),
+  mapping("REVERSE", REVERSE, "Reversed."),
   scalar({
     names: "SUBSTRING, SUBSTR",
     params: ["value: text", "start: integer", "length?: integer"],
@@ -200,7 +173,8 @@ export const textFunctions: readonly FunctionEntry[] = [
     names: "ICONTAINS_STRING",
     params: ["haystack: text", "needle: text"],
     returns: BOOLEAN,
-    duckdb: "contains(lower($0), lower($1))",
+    duckdb: ({ args }) =>
+      /^[^%_]+$/.test(textOf(args[1]) ?? "") ? "($0 ILIKE '%' || $1 || '%')" : "contains(lower($0), lower($1))",
     spark: `contains(${sparkLower("$0")}, ${sparkLower("$1")})`,
     cost: 20,
     doc: "As CONTAINS_STRING, ignoring case.",

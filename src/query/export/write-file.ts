@@ -9,7 +9,7 @@ import { type Column, call, callWith, type Expr, text } from "../../plan/expr.ts
 import { convert, JSON_TEXT, NARROW } from "../../plan/functions/cast.ts";
 import { primitive } from "../../plan/functions/entry.ts";
 import { coalesce, when } from "../../plan/functions/logic.ts";
-import { isoText } from "../../plan/functions/time.ts";
+import { isoText } from "../../plan/functions/time-text.ts";
 import { computed, project, SINGLE_ROW } from "../../plan/plan.ts";
 import type { Zone } from "../../plan/time.ts";
 import { BOOLEAN, decimal, isFloating, isNumeric, isTime, JSON_TYPE, VARCHAR } from "../../plan/types.ts";

@@ -7,7 +7,7 @@ import { divide, MULTIPLY, SUBTRACT } from "../arithmetic.ts";
 import { convert } from "../cast.ts";
 import { addInterval, floorTime, fromLocal, MICROS_BETWEEN, STRFTIME, toLocal } from "../clock.ts";
 import { type CallContext, type FunctionEntry, numberOf, primitive, scalar, textOf } from "../entry.ts";
-import { strptime } from "../time.ts";
+import { strptime } from "../time-text.ts";
 import { mysqlCast, within } from "./cast.ts";
 
 /** MySQL's format letters, in the engine's notation. Any other character stands for itself. */
