@@ -278,7 +278,7 @@ describe("the HTTP API", () => {
   const pooled = { type: "int", name: "n", distribution: uniform(1, 3), cardinality: 4 };
   const nested = (depth) => ({ type: "object", name: "o", dimensions: depth > 1 ? [nested(depth - 1)] : [] });
   test.each([
-    [{ target: { type: "kafka" } }, "'kafka' is not supported"],
+    [{ target: { type: "kafka", endpoint: "nowhere", topic: "t" } }, "host:port"],
     [{ target: { type: "file", path: "a/.." } }, "target.path: expected a file name"],
     [{ time: "1h" }, "not both"],
     [{ time: "soon", total_events: null }, "time: expected a duration"],

@@ -2,7 +2,7 @@ import type { Metrics } from "../metrics/metrics.ts";
 import type { Pipelines } from "../pipelines/pipelines.ts";
 import type { Queries } from "../query/queries.ts";
 import type { Repos } from "../repos/repos.ts";
-import type { Lookups } from "../sources/lookups.ts";
+import type { Lookups } from "../sources/lookups/lookups.ts";
 import type { Storage } from "../storage/storage.ts";
 import type { Tasks } from "../tasks/tasks.ts";
 

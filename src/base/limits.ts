@@ -56,6 +56,8 @@ export const limits = {
   linkPaths: 20_000,
   /** The metrics and dimensions of one request. */
   requestColumns: 1000,
+  /** One refresh of a lookup from a file, a URL or a database. */
+  lookupRefreshMs: 60 * 60_000,
   globCharacters: 1000,
   /** Of joins, groups, crosses and unions within one another. */
   inputDepth: 32,

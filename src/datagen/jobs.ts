@@ -6,8 +6,9 @@ import { invalidInput, MortiseError } from "../base/errors.ts";
 import { forUser } from "../base/log.ts";
 import { suggestion } from "../base/suggest.ts";
 import { Generation } from "./generate.ts";
+import { produce } from "./kafka-target.ts";
 import { limits } from "./limits.ts";
-import { isOutputName, type JobSpec } from "./request.ts";
+import { isOutputName, type JobSpec, shownTarget } from "./request.ts";
 import { formatTime } from "./timeline.ts";
 
 /** A job's pace is judged once it has run this long. */
@@ -50,7 +51,7 @@ class Job {
     return {
       name: spec.name,
       config_file: spec.configFile,
-      target: spec.target,
+      target: shownTarget(spec.target),
       active_sessions: status === "RUNNING" ? generation.timeline.activeEntities() : 0,
       total_records: generation.records,
       start_time: formatTime(generation.start).slice(0, 19).replace("T", " "),
@@ -136,6 +137,7 @@ export class Jobs {
     const { signal } = this.closer;
     try {
       if (target.type === "stdout") return await print(generation);
+      if (target.type !== "file") return await produce(generation.chunks(), target, signal);
       const path = join(this.directory, target.path);
       // Should this job fail, an earlier job's file must not pass for its result.
       await rm(path, { force: true });

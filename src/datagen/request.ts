@@ -2,20 +2,21 @@
 import { resolve } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { invalidInput, present, unsupported } from "../base/errors.ts";
+import { invalidInput, present } from "../base/errors.ts";
 import { suggestion } from "../base/suggest.ts";
 import { validated } from "../base/validate.ts";
 import { localFiles } from "../sources/external/local-files.ts";
 import { anyCase, type Config, parseConfig, parseTime } from "./config.ts";
 import { builtInConfigs } from "./configs/clickstream.ts";
 import type { GenerateOptions } from "./generate.ts";
+import { confluentTarget, kafkaTarget, settingsOf } from "./kafka-target.ts";
 import { limits } from "./limits.ts";
 
 export interface JobSpec {
   readonly name: string;
   readonly configFile: string;
   readonly config: Config;
-  readonly target: { readonly type: "file"; readonly path: string } | { readonly type: "stdout" };
+  readonly target: z.output<typeof request>["target"];
   readonly options: GenerateOptions;
 }
 
@@ -41,8 +42,8 @@ const request = z.looseObject({
     z.discriminatedUnion("type", [
       z.object({ type: z.literal("file"), path: baseName }),
       z.object({ type: z.literal("stdout") }),
-      z.object({ type: z.literal("kafka") }),
-      z.object({ type: z.literal("confluent") }),
+      kafkaTarget,
+      confluentTarget,
     ]),
   ),
   config_file: z.string().nullish(),
@@ -53,6 +54,10 @@ const request = z.looseObject({
   time_type: z.string().nullish(),
   seed: z.int().nullish(),
 });
+
+export function shownTarget(target: JobSpec["target"]): object {
+  return { ...target, password: undefined };
+}
 
 /** A start without a zone is this machine's local time, which is what a notebook's `datetime.now()` gives. */
 function clockOf(timeType: string): Pick<GenerateOptions, "start" | "realTime"> {
@@ -88,9 +93,7 @@ export async function parseJobRequest(body: unknown, importDir: string): Promise
   const job = validated(request, body, "The job");
   checkSpelling(Object.keys(job));
   const { name, target, config_file, config: inline, time, total_events, ...rest } = job;
-  if (target.type === "kafka" || target.type === "confluent") {
-    throw unsupported(`The target type '${target.type}' is not supported; use 'file' or 'stdout'`);
-  }
+  if ("topic" in target) settingsOf(target);
   if (time && total_events) throw invalidInput("Give time or total_events, not both");
   if (!config_file === !inline) throw invalidInput("Give one of config_file and config");
   const config = config_file ? builtInConfig(config_file) : parseConfig(inline);

@@ -5,11 +5,12 @@ import { type FastifyError, type FastifyInstance, fastify } from "fastify";
 import { statusOf } from "../api/druid/errors.ts";
 import { invalidInput, notFound } from "../base/errors.ts";
 import { type ListenOptions, listenSafely } from "../base/http.ts";
+import { reading } from "../base/json.ts";
 import { forUser } from "../base/log.ts";
 import { builtInConfigs } from "./configs/clickstream.ts";
 import { Jobs } from "./jobs.ts";
 import { limits } from "./limits.ts";
-import { parseJobRequest } from "./request.ts";
+import { parseJobRequest, shownTarget } from "./request.ts";
 import { type Folder, temporaryFolder } from "./temporary-folder.ts";
 
 interface GeneratorOptions extends ListenOptions {
@@ -64,10 +65,13 @@ function generatorApp(jobs: Jobs, importDir: string): FastifyInstance {
   app.get("/jobs", () => jobs.all().map((job) => job.report()));
   app.get("/files", () => jobs.files());
   app.post<{ Body?: string }>("/start", async ({ body }) => {
-    const request = parseJson(body ?? "");
+    const request = reading(() => JSON.parse(body ?? ""));
     const spec = await parseJobRequest(request, importDir);
     await jobs.start(spec);
-    return { message: `The job '${spec.name}' has started`, request };
+    return {
+      message: `The job '${spec.name}' has started`,
+      request: { ...(request as object), target: shownTarget(spec.target) },
+    };
   });
   app.get<Named>("/status/:name", async ({ params }, reply) => {
     const job = jobs.get(params.name);
@@ -86,14 +90,6 @@ function generatorApp(jobs: Jobs, importDir: string): FastifyInstance {
     return file.createReadStream({ highWaterMark: 2 ** 20 });
   });
   return app;
-}
-
-function parseJson(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch (error) {
-    throw invalidInput(`The request is not valid JSON: ${(error as Error).message}`);
-  }
 }
 
 async function lastingFolder(name: string): Promise<Folder> {

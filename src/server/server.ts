@@ -14,7 +14,7 @@ import { tokenFolder } from "../base/token.ts";
 import { Metrics } from "../metrics/metrics.ts";
 import { ModelStore } from "../metrics/store.ts";
 import { Pipelines } from "../pipelines/pipelines.ts";
-import { DEFAULT_SCHEMA, LOOKUP_SCHEMA } from "../plan/relation.ts";
+import { DEFAULT_SCHEMA } from "../plan/relation.ts";
 import { sparkCluster } from "../query/cluster/config.ts";
 import { Connections } from "../query/connection.ts";
 import { Queries } from "../query/queries.ts";
@@ -23,7 +23,7 @@ import { Repos } from "../repos/repos.ts";
 import { externOpener } from "../sources/external/extern.ts";
 import type { OpenInput } from "../sources/external/input.ts";
 import { informationSchema } from "../sources/information-schema.ts";
-import { Lookups } from "../sources/lookups.ts";
+import { Lookups } from "../sources/lookups/lookups.ts";
 import { repoFilesOpener } from "../sources/repo/repo-files.ts";
 import { storedSchema } from "../sources/schema.ts";
 import { searchClusters } from "../sources/search/config.ts";
@@ -93,13 +93,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const pipelines = new Pipelines(storage.database, repos, tasks, { ...config.pipelines, directory, hidden });
   const givenToken = options.token ?? process.env.MORTISE_TOKEN;
   const token = givenToken || randomUUID();
-  const schemas = [
-    storedSchema(DEFAULT_SCHEMA),
-    storedSchema(LOOKUP_SCHEMA),
-    sysSchema(storage, tasks),
-    informationSchema,
-  ];
-  const openExtern = externOpener(storage, { importDir: resolve(options.importDir), hidden }, config.s3);
+  const access = { importDir: resolve(options.importDir), hidden };
+  const lookups = new Lookups(storage, access);
+  const schemas = [storedSchema(DEFAULT_SCHEMA), lookups.schema(), sysSchema(storage, tasks), informationSchema];
+  const openExtern = externOpener(storage, access, config.s3);
   const openRepoFiles = repoFilesOpener(repos, storage);
   const openInput: OpenInput = (call, ...rest) => (call.name === "EXTERN" ? openExtern : openRepoFiles)(call, ...rest);
   const taken = [...schemas.map(({ name }) => name), ...storage.databases()];
@@ -118,7 +115,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     new Results(storage, join(directory, "results")),
   );
   const metrics = new Metrics(models, queries, storage);
-  const services = { metrics, storage, queries, tasks, lookups: new Lookups(storage), repos, pipelines, token };
+  const services = { metrics, storage, queries, tasks, lookups, repos, pipelines, token };
   const app = httpApp(services);
   let mysql: MysqlListener | undefined;
   let withdrawToken: (() => void) | undefined;
@@ -127,7 +124,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     withdrawToken?.();
     queries.cancelAll();
     const viewsClosed = queries.views.close();
-    await pipelines.close();
+    await Promise.all([pipelines.close(), lookups.close()]);
     await Promise.all([app.close(), mysql?.close(), tasks.close(), viewsClosed]);
     await repos.collector.stop();
     await storage.close();
@@ -136,6 +133,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   }
 
   try {
+    lookups.resume();
     // First, so that a server whose health check answers takes MySQL clients too.
     if (options.mysqlPort !== undefined) mysql = await listenForMysql(services, options.host, options.mysqlPort);
     const url = await listenSafely(app, options);

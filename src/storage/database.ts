@@ -51,6 +51,7 @@ const migrations = [
    CREATE INDEX datum_outputs_by_path ON datum_outputs (pipeline, path);`,
   "CREATE TABLE store (only INTEGER PRIMARY KEY, uri TEXT NOT NULL)",
   "CREATE TABLE metric_definitions (kind TEXT NOT NULL, name TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (kind, name))",
+  "CREATE TABLE lookup_feeds (name TEXT PRIMARY KEY, content TEXT NOT NULL)",
 ];
 
 type Parameter = string | number | null;

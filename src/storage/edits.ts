@@ -26,12 +26,17 @@ export interface Edit {
   readonly plan: Plan;
   /** A new row: a value of the right type for each of the table's columns. A DELETE has none. */
   readonly values: readonly Column[];
-  /** What goes: every row, or the one that each of the plan's names. Otherwise, those with the key of a new one. */
-  readonly replaces?: "all" | Omit<Places, "plan">;
+  /**
+   * What goes: every row, the one that each of the plan's names, or those that a plan of their own names.
+   * Otherwise, those with the key of a new one.
+   */
+  readonly replaces?: "all" | (Omit<Places, "plan"> & { readonly plan?: Plan });
   /** The places of the columns in which a key that exists keeps its value. */
   readonly untouched?: readonly number[];
   /** A number for the caller, to be summed over the plan's rows. */
   readonly tally?: Column;
+  /** Runs inside the commit. It may throw to refuse. */
+  onCommit?(rows: number): void;
 }
 
 export interface Edited {
@@ -57,7 +62,10 @@ export class Edits {
     const { plan, values, replaces, tally } = edit;
     const places = typeof replaces === "object" ? replaces : undefined;
     const fields = fieldsFor(values);
-    const extras = Object.entries({ ...places, tally }).flatMap(([name, column]) => (column ? [{ name, column }] : []));
+    const { plan: named, ...position } = places ?? {};
+    const extras = Object.entries<Column | undefined>({ ...(!named && position), tally }).flatMap(([name, column]) =>
+      column ? [{ name, column }] : [],
+    );
     const segments = before?.segments ?? [];
     return this.scratch.using(async (directory) => {
       // The plan runs once, so that every later step sees the same rows. Most often this file is the new segment.
@@ -66,9 +74,8 @@ export class Edits {
       let added: NewSegment[] = [];
       try {
         const sum = staged && tally ? await total(session, read(staged, extras), aggregateCall(SUM, [tally])) : 0;
-        if (staged && places) {
-          removal = await this.writer.writeDeletes(session, segments, { ...places, plan: read(staged, extras) });
-        }
+        const gone = named ?? (staged && read(staged, extras));
+        if (places && gone) removal = await this.writer.writeDeletes(session, segments, { ...places, plan: gone });
         // The rows that a key may meet.
         const old = replaces || segments.length === 0 || !isKeyed(after) ? undefined : before;
         if (staged && fields.length > 0) {
@@ -79,8 +86,10 @@ export class Edits {
         const replaced = old && added[0] && !after.declared?.refusesRepeats && replacedBy(this.store, old, added[0]);
         if (replaced) removal = await this.writer.writeDeletes(session, segments, replaced);
         session.signal?.throwIfAborted();
-        if (staged || replaces === "all") this.writes.commit([{ before, after, added, ...removal }]);
-        return { rows: staged?.rows ?? 0, tally: sum };
+        const rows = staged?.rows ?? 0;
+        if (staged || named || replaces === "all")
+          this.writes.commit([{ before, after, added, ...removal }], () => edit.onCommit?.(rows));
+        return { rows, tally: sum };
       } catch (error) {
         await this.store.remove([...added, ...removal.files].map(({ key }) => key));
         throw error;

@@ -38,7 +38,7 @@ export interface Arriving {
 }
 
 const FIRST = aggregator("arg_min_null", typeOfFirst);
-const LAST = aggregator("arg_max_null", typeOfFirst);
+export const LAST = aggregator("arg_max_null", typeOfFirst);
 const LAST_NOT_NULL = aggregator("arg_max", typeOfFirst);
 
 const merges: Record<MergeFunction, (value: Column, order: Column) => AggregateCall> = {

@@ -59,3 +59,21 @@ test("only a valid spec with a later version replaces a lookup", async () => {
   expect((await fetch(`${server.url}${LOOKUPS}/status/__default/ages`)).status).toBe(404);
   await expect(server.sql(ENTRIES)).rejects.toThrow("ages");
 });
+
+test("lookups are listed, looked into and removed by tier", async () => {
+  const server = await testServer();
+  const specs = {
+    __default: { ages: JSON.parse(spec("v1", '{"a":"1"}')) },
+    other: { none: JSON.parse(spec("v2", "{}")) },
+  };
+  await send(server, "", JSON.stringify(specs));
+  expect(await server.get(`${LOOKUPS}/config/all`)).toEqual(specs);
+  expect(await server.get(`${LOOKUPS}/config/other?detailed=true`)).toEqual(specs.other);
+  const inside = ["ages", "ages/keys", "ages/values", "none/keys"].map((path) =>
+    server.get(`/druid/v1/lookups/introspect/${path}`),
+  );
+  expect(await Promise.all(inside)).toEqual([{ a: "1" }, ["a"], ["1"], []]);
+  expect((await fetch(`${server.url}${LOOKUPS}/config/other`, { method: "DELETE" })).status).toBe(202);
+  expect(await server.get(`${LOOKUPS}/config`)).toEqual(["__default"]);
+  expect(await (await send(server, "", '{"password": hush}')).text()).not.toContain("hush");
+});

@@ -1,51 +1,75 @@
-// The coordinator's API for lookups.
-import type { FastifyInstance } from "fastify";
+// The coordinator's API for lookups, and the broker's view of their entries.
+import type { FastifyInstance, FastifyReply } from "fastify";
+import { groupBy } from "../../base/collections.ts";
 import { notFound } from "../../base/errors.ts";
-import type { LookupInfo } from "../../sources/lookups.ts";
-import { parseJsonNumbersAsText } from "../json.ts";
+import type { LookupInfo } from "../../sources/lookups/lookups.ts";
+import { entriesText } from "../../sources/lookups/table.ts";
 import type { Services } from "../services.ts";
 
 type ByLookup = { Params: { tier: string; name: string }; Querystring: { detailed?: string }; Body?: string };
 
 const LOOKUPS = "/druid/coordinator/v1/lookups";
+const INTROSPECT = "/druid/v1/lookups/introspect";
 
-export function lookupRoutes(app: FastifyInstance, { lookups }: Services): void {
+const sendJson = (reply: FastifyReply, json: string): FastifyReply => reply.type("application/json").send(json);
+
+export function lookupRoutes(app: FastifyInstance, { lookups, storage }: Services): void {
   const found = ({ tier, name }: ByLookup["Params"]): LookupInfo => {
-    const lookup = lookups.list().find((each) => each.tier === tier && each.name === name);
-    if (!lookup) throw notFound(`There is no lookup '${name}' in the tier '${tier}'`);
+    const lookup = lookups.info(name);
+    if (lookup?.tier !== tier) throw notFound(`There is no lookup '${name}' in the tier '${tier}'`);
     return lookup;
   };
   const tiers = (): string[] => [...new Set(["__default", ...lookups.list().map(({ tier }) => tier)])];
-  const namesIn = (wanted: string): string[] => {
+  const inTier = (wanted: string): LookupInfo[] => {
     if (!tiers().includes(wanted)) throw notFound(`There is no tier '${wanted}'`);
-    return lookups.list().flatMap(({ tier, name }) => (tier === wanted ? [name] : []));
+    return lookups.list().filter(({ tier }) => tier === wanted);
   };
-  // A lookup can be queried from the moment it is acknowledged. Clients compare this answer byte for byte.
-  const status = ({ detailed }: ByLookup["Querystring"]): object =>
-    detailed === "true" ? { loaded: true, pendingNodes: [] } : { loaded: true };
+  // Clients compare a healthy lookup's answer byte for byte.
+  const status = ({ loaded, error, failingSince }: LookupInfo, { detailed }: ByLookup["Querystring"]): object => ({
+    loaded,
+    ...(detailed === "true" && { pendingNodes: [] }),
+    ...{ error, failingSince },
+  });
   const statusesIn = (tier: string, query: ByLookup["Querystring"]): object =>
-    Object.fromEntries(namesIn(tier).map((name) => [name, status(query)]));
+    Object.fromEntries(inTier(tier).map((lookup) => [lookup.name, status(lookup, query)]));
+  const objectText = (members: readonly (readonly [string, string])[]): string =>
+    `{${members.map(([name, json]) => `${JSON.stringify(name)}:${json}`).join()}}`;
+  async function specsText(listed: readonly LookupInfo[]): Promise<string> {
+    const specs: [string, string][] = [];
+    for (const { name } of listed) specs.push([name, await lookups.specText(name)]);
+    return objectText(specs);
+  }
 
   app.register(async (posts) => {
     posts.removeContentTypeParser("application/json");
     posts.addContentTypeParser("application/json", { parseAs: "string" }, async (_: unknown, body: string) => body);
-    posts.post<ByLookup>(`${LOOKUPS}/config`, async ({ body = "" }, reply) => {
-      await lookups.update(parseJsonNumbersAsText(body));
-      return reply.status(202).type("application/json").send(body);
-    });
-    posts.post<ByLookup>(`${LOOKUPS}/config/:tier/:name`, async ({ params: { tier, name }, body = "" }, reply) => {
-      await lookups.update({ [tier]: { [name]: parseJsonNumbersAsText(body) } });
+    posts.post<ByLookup>(`${LOOKUPS}/config`, async ({ body = "" }, reply) =>
+      sendJson(reply.status(202), await lookups.update(body)),
+    );
+    posts.post<ByLookup>(`${LOOKUPS}/config/:tier/:name`, async ({ params, body = "" }, reply) => {
+      await lookups.update(body, params);
       return reply.status(202).send();
     });
   });
 
   app.get(`${LOOKUPS}/config`, tiers);
-  app.get<ByLookup>(`${LOOKUPS}/config/:tier`, ({ params }) => namesIn(params.tier));
-
+  app.get(`${LOOKUPS}/config/all`, async (_, reply) => {
+    const all: [string, string][] = [];
+    for (const [tier, listed] of groupBy(lookups.list(), ({ tier }) => tier)) all.push([tier, await specsText(listed)]);
+    return sendJson(reply, objectText(all));
+  });
+  app.get<ByLookup>(`${LOOKUPS}/config/:tier`, async ({ params, query }, reply) => {
+    const listed = inTier(params.tier);
+    return query.detailed === "true" ? sendJson(reply, await specsText(listed)) : listed.map(({ name }) => name);
+  });
   app.get<ByLookup>(`${LOOKUPS}/config/:tier/:name`, async ({ params }, reply) =>
-    reply.type("application/json").send(await lookups.specText(found(params).name)),
+    sendJson(reply, await lookups.specText(found(params).name)),
   );
 
+  app.delete<ByLookup>(`${LOOKUPS}/config/:tier`, async ({ params }, reply) => {
+    for (const { name } of inTier(params.tier)) await lookups.remove(name);
+    return reply.status(202).send();
+  });
   app.delete<ByLookup>(`${LOOKUPS}/config/:tier/:name`, async ({ params }, reply) => {
     await lookups.remove(found(params).name);
     return reply.status(202).send();
@@ -55,5 +79,12 @@ export function lookupRoutes(app: FastifyInstance, { lookups }: Services): void 
     Object.fromEntries(tiers().map((tier) => [tier, statusesIn(tier, query)])),
   );
   app.get<ByLookup>(`${LOOKUPS}/status/:tier`, ({ params, query }) => statusesIn(params.tier, query));
-  app.get<ByLookup>(`${LOOKUPS}/status/:tier/:name`, ({ params, query }) => found(params) && status(query));
+  app.get<ByLookup>(`${LOOKUPS}/status/:tier/:name`, ({ params, query }) => status(found(params), query));
+  app.get("/mortise/v1/lookups", () => lookups.list());
+
+  for (const form of ["map", "keys", "values"] as const) {
+    app.get<ByLookup>(`${INTROSPECT}/:name${form === "map" ? "" : `/${form}`}`, async ({ params }, reply) =>
+      sendJson(reply, (await entriesText(storage, params.name, form)).json),
+    );
+  }
 }

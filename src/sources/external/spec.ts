@@ -9,7 +9,7 @@ import type { TableFunction } from "../../sql/syntax.ts";
 import type { InputColumn } from "./opened-file.ts";
 import { delimiterSchema, type ReadingOptions, readingOptions } from "./upload/options.ts";
 
-const password = z.union([
+export const passwordSchema = z.union([
   z.string(),
   z.object({ type: z.literal("default"), password: z.string() }).transform((provider) => provider.password),
 ]);
@@ -19,7 +19,7 @@ const sources = {
     type: z.literal("http"),
     uris: z.array(z.string()).min(1),
     httpAuthenticationUsername: z.string().optional(),
-    httpAuthenticationPassword: password.optional(),
+    httpAuthenticationPassword: passwordSchema.optional(),
   }),
   local: z.object({
     type: z.literal("local"),

@@ -1,0 +1,39 @@
+// A lookup from two columns of a table in PostgreSQL or MySQL.
+import type { Storage } from "../../storage/storage.ts";
+import { databaseAddress } from "../databases/address.ts";
+import { dumpQuery } from "../databases/copy.ts";
+import { type Dump, openDump } from "../databases/dump.ts";
+import type { Workspace } from "../external/workspace.ts";
+import { contentMark, inWorkspace, type LookupSource } from "./feed.ts";
+import { loadRows } from "./file-entries.ts";
+import type { JdbcNamespace } from "./spec.ts";
+
+/** As in Druid, the table, the columns and the filter are SQL, and go to the database as they are written. */
+export function databaseSource(spec: JdbcNamespace, storage: Storage): LookupSource {
+  const { connectorConfig, keyColumn, valueColumn, filter, tsColumn, pollPeriod, jitterSeconds } = spec;
+  const address = databaseAddress(connectorConfig.connectURI, connectorConfig);
+  const conditions = [`(${keyColumn}) IS NOT NULL`, `(${valueColumn}) IS NOT NULL`, ...(filter ? [`(${filter})`] : [])];
+  const rows = `FROM ${spec.table} WHERE ${conditions.join(" AND ")}`;
+  const select = (items: string, workspace: Workspace): Promise<Dump> =>
+    dumpQuery(address, `SELECT ${items} ${rows}`, () => true, workspace);
+  /** The latest time and the count, as they were before each of the last two reads. */
+  let seen: readonly (string | undefined)[] = [];
+
+  return {
+    pauseMs: () => (pollPeriod || Number.POSITIVE_INFINITY) + Math.random() * jitterSeconds * 1000,
+    refresh: (table, signal) =>
+      inWorkspace(storage, signal, async (workspace) => {
+        const summary = tsColumn && (await select(`MAX(${tsColumn}) AS latest, COUNT(*) AS n`, workspace));
+        const state = summary ? await contentMark(summary.path) : undefined;
+        // One read is too few: a row may be written just after it, with the time that it has seen.
+        if (state && seen[0] === state && seen[1] === state) return;
+        const dump = await select(`${keyColumn} AS k, ${valueColumn} AS v`, workspace);
+        const mark = await contentMark(dump.path);
+        if (mark !== table.mark) {
+          const { file, columns } = await openDump(dump, workspace);
+          await loadRows(table, file, columns, { mark, hasRows: dump.rows > 0 }, workspace);
+        }
+        seen = [state, seen[0]];
+      }),
+  };
+}

@@ -1,0 +1,89 @@
+// A real PostgreSQL and a real MariaDB on loopback, from the system's packages, for the tests and the benchmark.
+import { execFile } from "node:child_process";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { createConnection } from "mysql2/promise";
+import { Client } from "pg";
+import { freePort, runService, serviceFolder, unprivileged } from "./service.ts";
+
+const run = promisify(execFile);
+const HOST = "127.0.0.1";
+export const USER = "reader";
+export const PASSWORD = "s3cret/p@ss";
+
+export type TestDatabase = Awaited<ReturnType<typeof startPostgres | typeof startMariadb>>;
+
+async function restartable(root: string, start: () => Promise<() => Promise<void>>) {
+  let halt = await start();
+  return {
+    /** Runs `work` while the server is down. */
+    async away(work: () => Promise<void>) {
+      await halt();
+      await work().finally(async () => (halt = await start()));
+    },
+    async stop() {
+      await halt();
+      rmSync(root, { recursive: true, force: true });
+    },
+  };
+}
+
+async function selfSigned(root: string) {
+  const files = ["-keyout", "server.key", "-out", "server.crt"];
+  const request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", ...files];
+  await run("openssl", request, { cwd: root, ...unprivileged });
+}
+
+/** Its defaults for printing values are those that would lose the most. */
+export async function startPostgres({ tls = true } = {}) {
+  const [root, port] = [serviceFolder("postgres"), await freePort()];
+  const bin = `/usr/lib/postgresql/${Math.max(...readdirSync("/usr/lib/postgresql").map(Number))}/bin`;
+  const [data, options] = [join(root, "data"), { cwd: root, ...unprivileged }];
+  writeFileSync(join(root, "password"), PASSWORD);
+  const login = ["--username", USER, "--pwfile", "password", "--auth", "scram-sha-256"];
+  await run(`${bin}/initdb`, [...login, "--no-sync", "--encoding", "UTF8", "--locale", "C", data], options);
+  await selfSigned(root);
+  const settings = Object.entries({
+    ...{ listen_addresses: HOST, port, unix_socket_directories: "", fsync: "off" },
+    ...{ ssl: tls, ssl_cert_file: join(root, "server.crt"), ssl_key_file: join(root, "server.key") },
+    ...{ TimeZone: "Asia/Tokyo", DateStyle: "SQL,DMY", extra_float_digits: -3 },
+  }).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
+  const start = () => runService([`${bin}/postgres`, "-D", data, ...settings], "ready to accept", options, "SIGINT");
+  async function sql(text: string) {
+    const client = new Client({ host: HOST, port, user: USER, password: PASSWORD, database: "postgres", ssl: false });
+    await client.connect();
+    return (await client.query({ text, rowMode: "array" }).finally(() => client.end())).rows as unknown[][];
+  }
+  const url = `postgres://${USER}:${encodeURIComponent(PASSWORD)}@${HOST}:${port}/postgres`;
+  return { url, port, jdbc: `jdbc:postgresql://${HOST}:${port}/postgres`, sql, ...(await restartable(root, start)) };
+}
+
+export async function startMariadb({ tls = false } = {}) {
+  const [root, port] = [serviceFolder("mariadb"), await freePort()];
+  const options = { cwd: root, ...unprivileged };
+  const common = ["--no-defaults", `--datadir=${root}/data`, "--innodb-log-file-size=16M"];
+  await run("mariadb-install-db", [...common, "--skip-test-db"], options);
+  const login = `CREATE USER IF NOT EXISTS ${USER}@'%' IDENTIFIED BY '${PASSWORD}';\nGRANT ALL ON *.* TO ${USER}@'%';`;
+  writeFileSync(join(root, "start.sql"), `CREATE DATABASE IF NOT EXISTS shop;\n${login}\n`);
+  const settings = [
+    `--bind-address=${HOST}`,
+    `--port=${port}`,
+    `--socket=${root}/socket`,
+    `--init-file=${root}/start.sql`,
+  ];
+  settings.push("--default-time-zone=+09:00", "--innodb-flush-log-at-trx-commit=0");
+  if (tls) await selfSigned(root);
+  settings.push(...(tls ? [`--ssl-cert=${root}/server.crt`, `--ssl-key=${root}/server.key`] : ["--skip-ssl"]));
+  const start = () =>
+    runService(["/usr/sbin/mariadbd", ...common, ...settings], "ready for connections", options, "SIGTERM");
+  async function sql(text: string) {
+    const client = await createConnection({
+      ...{ host: HOST, port, user: USER, password: PASSWORD, database: "shop" },
+      ...{ multipleStatements: true, rowsAsArray: true, charset: "utf8mb4" },
+    });
+    return (await client.query(text).finally(() => client.end()))[0] as unknown[][];
+  }
+  const url = `mysql://${USER}:${encodeURIComponent(PASSWORD)}@${HOST}:${port}/shop`;
+  return { url, port, jdbc: `jdbc:mysql://${HOST}:${port}/shop`, sql, ...(await restartable(root, start)) };
+}
