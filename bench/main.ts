@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
 import { functions } from "./functions.ts";
+import { databaseLoads, kafkaLookups } from "./live.ts";
 import { loading } from "./loading.ts";
 import { mysqlRows } from "./mysql-rows.ts";
 import { pipelineChange, pipelines } from "./pipelines.ts";
@@ -62,6 +63,8 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   starting: () => starting(options),
   spilling: () => spilling(traffic, options),
   writes: () => writes(options),
+  "kafka-lookups": () => kafkaLookups(options),
+  "database-loads": () => databaseLoads(options),
   pipelines: () => pipelines(options),
   "pipeline-change": () => pipelineChange(options),
   repos: () => repos(options),

@@ -43,6 +43,7 @@ export async function startKafka() {
     "controller.quorum.voters": `1@${HOST}:${controller}`,
     "controller.listener.names": "CONTROLLER",
     listeners: `PLAINTEXT://${HOST}:${plain},SASL_SSL://${HOST}:${secure},CONTROLLER://${HOST}:${controller}`,
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
     "sasl.enabled.mechanisms": "PLAIN",
     "listener.name.sasl_ssl.plain.sasl.jaas.config": `org.apache.kafka.common.security.plain.PlainLoginModule required user_${KAFKA_LOGIN.username}="${KAFKA_LOGIN.password}";`,
     "ssl.keystore.type": "PEM",
@@ -75,6 +76,13 @@ export async function startKafka() {
     return work(admin).finally(() => admin.close());
   }
 
+  function producer(topic: string) {
+    const sender = new Producer(client);
+    const send = (pairs: readonly Pair[], options = {}) =>
+      sender.send({ messages: messagesOf(topic, pairs), ...options });
+    return { send, close: () => sender.close() };
+  }
+
   return {
     servers,
     client,
@@ -84,9 +92,10 @@ export async function startKafka() {
       const listed = Object.entries(configs).map(([name, value]) => ({ name, value }));
       await administer((admin) => admin.createTopics({ topics: [topic], partitions, replicas: 1, configs: listed }));
     },
+    producer,
     async send(topic: string, pairs: readonly Pair[], options = {}) {
-      const producer = new Producer(client);
-      await producer.send({ messages: messagesOf(topic, pairs), ...options }).finally(() => producer.close());
+      const { send, close } = producer(topic);
+      await send(pairs, options).finally(close);
     },
     /** Runs `work` while the broker is down. */
     async away(work: () => Promise<void>) {
@@ -100,6 +109,7 @@ export async function startKafka() {
   };
 }
 
+export type Kafka = Awaited<ReturnType<typeof startKafka>>;
 type Pair = readonly [key: string | Buffer | null, value: string | Buffer | null];
 
 export function messagesOf(topic: string, pairs: readonly Pair[]) {

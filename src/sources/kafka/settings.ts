@@ -86,6 +86,7 @@ export function topicFault(
 function causeOf(error: unknown): string {
   const { code = "", apiId, message } = rootOf(error);
   if (apiId === "UNKNOWN_TOPIC_OR_PARTITION" || apiId === "UNKNOWN_TOPIC_ID") return "it does not exist";
+  if (apiId === "NOT_LEADER_OR_FOLLOWER") return "a partition is changing its leader";
   if (apiId === "SASL_AUTHENTICATION_FAILED") return "the broker refused the user name or the password";
   if (message === "Connection closed")
     return "the broker closed the connection; it has stopped, or has another security protocol";
