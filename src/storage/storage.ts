@@ -18,6 +18,7 @@ import type { ObjectStore } from "./object-store.ts";
 import { storedRelation } from "./relation.ts";
 import { openStores, type S3Options, type Stores } from "./stores.ts";
 import { type Table, type TableName, tableKey } from "./table.ts";
+import { Trailing } from "./trailing.ts";
 import { type Lease, Versions } from "./versions.ts";
 import { SegmentWriter } from "./write-segments.ts";
 import { Writes } from "./writes.ts";
@@ -42,6 +43,7 @@ export class Storage {
   readonly writes: Writes;
   readonly edits: Edits;
   readonly hot: HotCopy;
+  readonly trailing: Trailing;
   /** Plugged in by whoever keeps the repos. */
   commitOf: Moment["commitOf"] = () => undefined;
   private readonly listeners: (() => void)[] = [];
@@ -65,9 +67,13 @@ export class Storage {
     this.versions = new Versions(this.catalog, this.store);
     this.hot = new HotCopy(hotDatabase, this.store, () => this.versions.lease(), hotBytes);
     const writer = new SegmentWriter(this.store, scratch);
+    const announce = (): void => {
+      for (const listener of this.listeners) listener();
+    };
+    this.trailing = new Trailing(this.versions, this.hot, announce);
     this.writes = new Writes(engine, this.catalog, this.store, writer, this.versions, (tables) => {
       this.hot.written(tables);
-      for (const listener of this.listeners) listener();
+      announce();
     });
     this.edits = new Edits(this.writes, this.store, writer, scratch);
     this.hot.worker.wake();
@@ -120,13 +126,13 @@ export class Storage {
       if (!commits.has(branch)) commits.set(branch, this.commitOf(branch));
       return commits.get(branch);
     };
-    return { tables: this.catalog.tables, taken: Date.now(), commitOf };
+    return { tables: this.trailing.seen(this.catalog.tables, this.hot.database.state), taken: Date.now(), commitOf };
   }
 
   async snapshot(signal?: AbortSignal): Promise<Snapshot> {
     const { pins } = this.hot.database;
     const { session, state } = await pins.take(signal);
-    const { release, ...version } = this.versions.lease();
+    const { release, ...version } = this.trailing.lease(state);
     async function close(): Promise<void> {
       await session.close().finally(release);
       pins.refill();

@@ -11,6 +11,7 @@ const DELETE_FILE_BYTES = 1024;
 export interface Lease {
   readonly tables: ReadonlyMap<string, Table>;
   readonly databases: readonly string[];
+  readonly version: number;
   release(): void;
 }
 
@@ -33,12 +34,14 @@ export class Versions {
     store.keepOnly(sizes);
   }
 
-  lease(): Lease {
-    const reader = { version: this.catalog.version };
+  /** It keeps the files of every version since `oldest` too, which another lease must be holding now. */
+  lease(oldest = Number.POSITIVE_INFINITY): Lease {
+    const reader = { version: Math.min(oldest, this.catalog.version) };
     this.readers.add(reader);
     return {
       tables: this.catalog.tables,
       databases: this.catalog.databases,
+      version: this.catalog.version,
       release: () => {
         this.readers.delete(reader);
         if (this.garbage.length > 0) this.collector.wake();

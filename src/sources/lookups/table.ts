@@ -67,7 +67,7 @@ export class LookupTable {
 
   /** Each key comes once, and one without a value is removed. It writes only what changes. */
   change(changes: () => Entries, commit: Commit): Promise<void> {
-    return this.apply(commit, (table) => {
+    const editOf = (table: Table | undefined): Edit => {
       const [arriving, changed] = [changes(), changes()];
       const old = scanAll(this.storage.edits.located(present(table)));
       const [key, , segment, position] = old.columns.map(({ column }) => column) as [Column, Column, Column, Column];
@@ -77,7 +77,8 @@ export class LookupTable {
         values: [arriving.key, arriving.value],
         replaces: { plan: lower(replaced), segment, position },
       };
-    });
+    };
+    return this.storage.trailing.during(this.name, () => this.apply(commit, editOf));
   }
 
   private async apply({ mark, signal, onCommit }: Commit, editOf: (table: Table | undefined) => Edit): Promise<void> {

@@ -162,7 +162,7 @@ async function addValues(
     INSERT INTO ${name}
     SELECT ${size} - 1 + row_number() OVER (ORDER BY first) AS code, value
     FROM (SELECT ${hotNames.values(column.id)} AS value, min(segment * ${2 ** 36} + position) AS first FROM ${rows} GROUP BY value) arriving
-    ANTI JOIN ${name} USING (value) WHERE value IS NOT NULL ORDER BY code;
+    LEFT JOIN ${name} known USING (value) WHERE value IS NOT NULL AND known.code IS NULL ORDER BY first;
     SELECT count(*)::DOUBLE, COALESCE(sum(strlen(value)), 0)::DOUBLE FROM ${name} WHERE code >= ${size}`);
   if (added === 0 && typeof known !== "number") return known;
   const grown = { id, size: size + added, bytes: bytes + textBytes + 4 * added };
