@@ -30,7 +30,9 @@ async function inDirectory(directory: string, work: (server: Mortise) => Promise
 }
 
 function load({ url }: Mortise, args: readonly string[], input = ""): Promise<unknown> {
-  const loading = run(process.execPath, [PROGRAM, "load", ...args, "--replace"], { env: { ...process.env, MORTISE_URL: url } });
+  const loading = run(process.execPath, [PROGRAM, "load", ...args, "--replace"], {
+    env: { ...process.env, MORTISE_URL: url },
+  });
   loading.child.stdin?.end(input);
   return loading;
 }
@@ -137,7 +139,11 @@ export async function databaseLoads({ root }: Options): Promise<void> {
       dump: () => Promise<unknown>,
     ): Promise<void> {
       await database.sql(fill(series));
-      const steps = [() => load(server, [database.url, "-t", "orders"]), dump, () => load(server, [file, "-t", "dumped"])];
+      const steps = [
+        () => load(server, [database.url, "-t", "orders"]),
+        dump,
+        () => load(server, [file, "-t", "dumped"]),
+      ];
       const taken = steps.map((): number[] => []);
       for (let round = 0; round < LOAD_RUNS; round += 1) {
         for (const [place, step] of steps.entries())

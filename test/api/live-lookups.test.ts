@@ -27,6 +27,7 @@ test("each format gives its entries as written", async () => {
     [CSV, '007,"a, ""b"""\r\nx,1\r\n\r\nx,2\r\nnone,\r\n', { "007": 'a, "b"', x: "2" }],
     [CSV, gzipSync("a,1\n"), { a: "1" }],
     [{ format: "csv", hasHeaderRow: true }, "\ufeffid,name,more\n1,one,x\n", { 1: "one" }],
+    [{ format: "csv", hasHeaderRow: true }, "id;price\r\n01;1,5\r\n", { "01": "1,5" }],
     [{ format: "csv", hasHeaderRow: true, keyColumn: null }, "id,name\n", {}],
     [
       { format: "csv", hasHeaderRow: true, skipHeaderRows: 1, keyColumn: "c", valueColumn: "a" },
@@ -62,7 +63,7 @@ test("a file that does not fit its spec loads nothing, and a query says why", as
   const custom = { format: "customJson", keyFieldName: "id", valueFieldName: "name" };
   const cases: [object, string, string][] = [
     [CSV, "a,1\n,2\n", "no key in 'code'"],
-    [{ format: "csv", hasHeaderRow: true }, "a;b\n1;2\n", "fewer than two columns"],
+    [{ format: "csv", hasHeaderRow: true }, "a\n1\n", "fewer than two columns"],
     [{ format: "csv", hasHeaderRow: true, keyColumn: "cod" }, "code,b\n1,2\n", "no column 'cod'"],
     [custom, '{"id":1,"title":"x"}\n', "no row has a value in 'name'"],
     [{ format: "simpleJson" }, '{"a":"1"}\n{"a"\n', "line 2"],

@@ -32,8 +32,8 @@ const samples: Record<keyof typeof databases, Sample[]> = {
     ["int8", "9223372036854775807", "BIGINT", "9223372036854775807"],
     ["float4", "16777215", "FLOAT", "16777215"],
     ["float8", "0.30000000000000004", "DOUBLE", "0.30000000000000004"],
-    ["float8", "'NaN'", "DOUBLE", "NaN"],
-    ["float8", "'-Infinity'", "DOUBLE", "-Infinity"],
+    ["float8", "'NaN'", "DOUBLE", "nan"],
+    ["float8", "'-Infinity'", "DOUBLE", "-inf"],
     [
       "numeric(38,10)",
       "1234567890123456789012345678.0123456789",

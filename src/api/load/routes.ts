@@ -2,6 +2,7 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { invalidInput, notFound } from "../../base/errors.ts";
 import { previewLoad, startLoad } from "../../query/load.ts";
+import { startDatabaseLoad } from "../../query/load-database.ts";
 import { BUNDLE_TYPE } from "../../repos/bundle.ts";
 import type { Upload } from "../../sources/external/upload/receive.ts";
 import { untilClosed } from "../repos/requests.ts";
@@ -23,6 +24,11 @@ export function loadRoutes(root: FastifyInstance, services: Services): void {
     app.post("/mortise/v1/load/preview", (request, reply) =>
       previewLoad(services, request.query, uploadOf(request), untilClosed(reply)),
     );
+  });
+
+  root.post("/mortise/v1/load/database", async ({ body }, reply) => {
+    const { task, ...found } = await startDatabaseLoad(services, body, untilClosed(reply));
+    return reply.status(202).send({ taskId: task.id, ...found });
   });
 
   root.get<{ Params: { id: string } }>("/mortise/v1/tasks/:id/bad-rows", async ({ params: { id } }, reply) => {

@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import type { Client } from "../../client/client.ts";
 import { stopSignal } from "../signals.ts";
 
 interface LoadFlags {
@@ -10,20 +11,32 @@ interface LoadFlags {
   readonly maxBadRows?: string;
 }
 
+interface Started {
+  readonly taskId: string;
+  readonly passedOver?: readonly string[];
+}
+
+/** Any URL with a login is taken for one, so that no message about a missing file shows its password. */
+const DATABASE_URL = /^(jdbc:|(postgres(ql)?|mysql|mariadb)(\+\w+)?:\/\/|[\w+]+:\/\/[^/]*@)/i;
+
 const EXAMPLES = `
 The server is found by MORTISE_URL (default http://127.0.0.1:8888).
 
 Examples:
   mortise load orders.csv --table orders
   mortise load "sales/**/*.xlsx" --table sales --sheet Data --bad-rows rejected.jsonl
-  mortise load clicks.json.gz --table clicks --append --time-column time --partition-by DAY`;
+  mortise load clicks.json.gz --table clicks --append --time-column time --partition-by DAY
+  mortise load postgres://reader@localhost/shop --table orders --replace`;
 
 export function loadCommand(): Command {
   const choice = (flags: string, help: string, ...choices: string[]): Option =>
     new Option(flags, help).choices(choices);
   return new Command("load")
     .description("Upload CSV, TSV, JSON, Parquet or Excel files into a table, finding their columns and types")
-    .argument("<files...>", "files, folders or patterns; gzip, zstd and zip are unpacked; - is standard input")
+    .argument(
+      "<files...>",
+      "files, folders or patterns; gzip, zstd and zip are unpacked; - is standard input. Or a postgres:// or mysql:// URL",
+    )
     .requiredOption("-t, --table <name>", "the table; if it exists, --append or --replace is needed")
     .addOption(new Option("--append", "add the rows to the table").conflicts("replace"))
     .option("--replace", "put the rows in place of all the table's")
@@ -47,6 +60,8 @@ export function loadCommand(): Command {
       ...names,
       name,
     ])
+    .option("--from <table>", "the database's table (default: the name of --table)")
+    .option("--query <sql>", "a SELECT for the database to run, in place of --from")
     .option("--bad-rows <file>", "set bad rows aside in this new file, with their reasons, and load the others")
     .option("--max-bad-rows <count>", "fail only if more rows than this are bad")
     .addHelpText("after", EXAMPLES)
@@ -54,23 +69,39 @@ export function loadCommand(): Command {
 }
 
 async function run(paths: string[], { append, replace, delimiter, badRows, ...flags }: LoadFlags): Promise<void> {
-  const [{ Client }, { upload }, { bodyOf }, { reportLoad, checkNewFile }, { withProgress }] = await Promise.all([
+  const [{ Client }, { reportLoad, checkNewFile }, { withProgress }] = await Promise.all([
     import("../../client/client.ts"),
-    import("../../client/upload.ts"),
-    import("../load-files.ts"),
     import("../load-report.ts"),
     import("../terminal.ts"),
   ]);
   const [client, signal, began] = [new Client(), stopSignal(), performance.now()];
-  const { content, type, label, size, passedOver } = await bodyOf(paths);
   if (badRows !== undefined) await checkNewFile(badRows);
   const parameters = {
     ...flags,
-    file: label,
     mode: append ? "append" : replace ? "replace" : "create",
     delimiter: delimiter === "\\t" ? "\t" : delimiter,
     maxBadRows: flags.maxBadRows ?? (badRows === undefined ? "0" : "-1"),
   };
+  const start = paths.some((path) => DATABASE_URL.test(path))
+    ? (await import("../load-database.ts")).copyDatabase
+    : uploadFiles;
+  const { taskId, passedOver }: Started = await start(client, paths, parameters, signal);
+  const task = await withProgress("Writing", (onProgress) => client.follow(taskId, { onProgress, signal }));
+  await reportLoad(client, taskId, task, { began, passedOver, badRowsFile: badRows });
+}
+
+async function uploadFiles(
+  client: Client,
+  paths: string[],
+  parameters: Readonly<Record<string, string | undefined>>,
+  signal: AbortSignal,
+): Promise<Started> {
+  const [{ upload }, { bodyOf }, { withProgress }] = await Promise.all([
+    import("../../client/upload.ts"),
+    import("../load-files.ts"),
+    import("../terminal.ts"),
+  ]);
+  const { content, type, label, size, passedOver } = await bodyOf(paths);
   const { taskId } = await withProgress("Uploading and reading", (report) => {
     let sent = 0;
     // Paused, or this listener would start the flow before the request is ready for it.
@@ -78,8 +109,7 @@ async function run(paths: string[], { append, replace, delimiter, badRows, ...fl
       sent += length;
       if (size > 0) report(Math.min(1, sent / size));
     });
-    return upload(client, content, parameters, { type, signal });
+    return upload(client, content, { ...parameters, file: label }, { type, signal });
   });
-  const task = await withProgress("Writing", (onProgress) => client.follow(taskId, { onProgress, signal }));
-  await reportLoad(client, taskId, task, { began, passedOver, badRowsFile: badRows });
+  return { taskId, passedOver };
 }

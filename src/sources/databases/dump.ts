@@ -19,7 +19,7 @@ import {
   VARCHAR,
 } from "../../plan/types.ts";
 import { badInput, type Conversion, type OpenedFile } from "../external/opened-file.ts";
-import type { FoundColumn } from "../external/upload/inspect.ts";
+import type { FoundColumn } from "../external/upload/described.ts";
 import type { Workspace } from "../external/workspace.ts";
 
 export interface DumpedColumn {
@@ -123,19 +123,19 @@ export async function openDump(
   }));
   return {
     columns,
-    file: { label, source, fields, estimatedRows: rows, placeOf: async (row) => `row ${row + 1}`, check },
+    file: { label, source, fields, estimatedRows: rows, check },
   };
 }
 
 /** The most digits before the point, after it, and after it without the zeros at the end. */
 type Digits = [whole: number, written: number, needed: number];
 
-/** One pass, if any column needs it, finds the digits of decimals, and the columns of times that have no gaps. */
+/** One pass, if any column needs it, finds the digits of decimals, and the times that have no NULL, infinity or zero date. */
 async function measured({ label, columns }: Dump, source: TextSource, workspace: Workspace): Promise<FoundColumn[]> {
   const measures = columns.map(({ type, isArray }, place) => {
     const field = textField(place + 1);
     if (type === "numeric") return digitsIn(field, isArray);
-    return isTime(type) && !isArray ? String.raw`bool_and(${field} <> '\N')` : "NULL";
+    return isTime(type) && !isArray ? `bool_and(right(${field}, 1) <= '9' AND NOT contains(${field}, '-00'))` : "NULL";
   });
   const [found = []] = measures.every((measure) => measure === "NULL")
     ? []

@@ -34,7 +34,11 @@ const sources = {
     objects: z.array(z.object({ bucket: z.string().regex(/^[\w.-]+$/), path: z.string().min(1) })).default([]),
     objectGlob: z.string().optional(),
     properties: z
-      .strictObject({ accessKeyId: password, secretAccessKey: password, sessionToken: password.optional() })
+      .strictObject({
+        accessKeyId: passwordSchema,
+        secretAccessKey: passwordSchema,
+        sessionToken: passwordSchema.optional(),
+      })
       .optional(),
     endpointConfig: z.object({ url: z.string().nullish(), signingRegion: z.string().nullish() }).optional(),
     clientConfig: z

@@ -1,17 +1,21 @@
 // From a file's rows to a lookup's entries.
 import { join } from "node:path";
-import { invalidInput } from "../../base/errors.ts";
+import { invalidInput, present } from "../../base/errors.ts";
 import { parseJsonNumbersAsText } from "../../base/json.ts";
 import { type Column, text } from "../../plan/expr.ts";
 import { coalesce, failure, isNotNull } from "../../plan/functions/logic.ts";
 import { computed, filter, kept, project, scanAll } from "../../plan/plan.ts";
 import { VARCHAR } from "../../plan/types.ts";
-import { openDelimited } from "../external/delimited.ts";
-import { firstRecords, isBlank } from "../external/delimited-records.ts";
+import { declaredCells } from "../external/declared-cells.ts";
+import { firstRecords } from "../external/delimited-records.ts";
 import { fileInput } from "../external/file-input.ts";
 import { JsonFile } from "../external/json.ts";
-import { BAD_ROW, badInput, type InputColumn, type OpenedFile } from "../external/opened-file.ts";
+import { BAD_ROW, badInput, type InputColumn, type InputFile, type OpenedFile } from "../external/opened-file.ts";
+import { type FormatSpec, readingOptionsOf } from "../external/spec.ts";
 import type { TextFile } from "../external/text-file.ts";
+import { recognizeAll } from "../external/upload/inspect.ts";
+import { openCells } from "../external/upload/inspect-delimited.ts";
+import type { ReadingOptions } from "../external/upload/options.ts";
 import type { Workspace } from "../external/workspace.ts";
 import { StageFile } from "../stage.ts";
 import type { ParseSpec } from "./spec.ts";
@@ -33,11 +37,16 @@ export function pairsOf(map: Record<string, unknown>, where: string): [string, s
 
 export async function loadFile(
   table: LookupTable,
-  file: TextFile,
+  stored: InputFile,
   spec: ParseSpec,
   mark: string,
   workspace: Workspace,
 ): Promise<void> {
+  const format = formatOf(spec);
+  const options = readingOptionsOf(format);
+  const { files } = await recognizeAll([stored], { options, workspace });
+  const [file, other] = files;
+  if (!file || other) throw badInput(stored.label, undefined, "it holds several files, and a lookup takes one");
   if (spec.format === "simpleJson") return loadObjects(table, file, mark, workspace);
   if (spec.format === "customJson") {
     const columns = textColumns(spec.keyFieldName, spec.valueFieldName);
@@ -45,24 +54,34 @@ export async function loadFile(
     const hasRows = (await json.firstRows()).length > 0;
     return loadRows(table, json.opened(columns), columns, { mark, hasRows }, workspace);
   }
-  const { format: type, delimiter = type === "csv" ? "," : "\t", hasHeaderRow, skipHeaderRows } = spec;
-  const start = await firstRecords(file, { delimiter, quoted: type === "csv", skipLines: skipHeaderRows }, 2);
-  const rows = start.filter((record) => !isBlank(record));
-  // As in Druid, `columns` wins over a header.
-  const names = spec.columns?.length ? spec.columns : (rows[0]?.cells ?? []);
-  const [key = names[0], value = names[1]] = [spec.keyColumn, spec.valueColumn];
-  if (key === undefined || value === undefined)
-    throw badInput(
-      file.label,
-      undefined,
-      "its header has fewer than two columns; check 'delimiter' and 'skipHeaderRows'",
-    );
-  const header = spec.columns?.length
-    ? { columns: spec.columns, skipHeaderRows: hasHeaderRow ? (rows[0]?.line ?? 0) : skipHeaderRows }
-    : { hasHeaderRow, skipHeaderRows };
+  const { keyColumn, valueColumn, columns: listed } = spec;
+  const names = listed ?? (keyColumn && valueColumn ? [] : await headerOf(file, options));
+  const [key = names[0], value = names[1]] = [keyColumn, valueColumn];
+  if (key === undefined || value === undefined) throw badInput(file.label, undefined, "it has fewer than two columns");
   const columns = textColumns(key, value);
-  const opened = await openDelimited(file, { type, delimiter, ...header }, columns);
-  return loadRows(table, opened, columns, { mark, hasRows: rows.length > Number(hasHeaderRow) }, workspace);
+  const cells = await declaredCells(
+    files,
+    format,
+    columns.map(({ name }) => name),
+    options,
+  );
+  const hasRows = present(cells.samples[0]).length > 0;
+  return loadRows(table, present(cells.files[0]), columns, { mark, hasRows }, workspace);
+}
+
+/** Where the spec's delimiter does not split it, the file is looked at as `mortise load` would. */
+async function headerOf(file: TextFile, options: ReadingOptions): Promise<readonly string[]> {
+  const { format, delimiter = format === "csv" ? "," : "\t", skip: skipLines = 0 } = options;
+  const header = (await firstRecords(file, { delimiter, quoted: format === "csv", skipLines }, 1)).at(-1)?.cells ?? [];
+  return header.length > 1 ? header : (await openCells([file], options)).columns.map(({ name }) => name);
+}
+
+/** As EXTERN would be told it. In a lookup's spec, `columns` wins over a header. */
+function formatOf(spec: ParseSpec): FormatSpec {
+  if (spec.format === "simpleJson" || spec.format === "customJson") return { type: "json", text: [] };
+  const { format: type, columns, delimiter, hasHeaderRow, skipHeaderRows: skipped } = spec;
+  const skipHeaderRows = skipped + Number(hasHeaderRow && columns !== undefined);
+  return { type, columns, delimiter, hasHeaderRow: !columns, skipHeaderRows, text: [] };
 }
 
 function textColumns(key: string, value: string): InputColumn[] {
@@ -77,7 +96,7 @@ export async function loadRows(
   { mark, hasRows }: { readonly mark: string; readonly hasRows: boolean },
   workspace: Workspace,
 ): Promise<void> {
-  const input = fileInput(columns, workspace, async () => [file]);
+  const input = fileInput(columns, workspace, async () => ({ files: [file] }));
   await input.fetch();
   const scan = scanAll(input.relation);
   const [given, value = given] = scan.columns.map(({ column }) => column) as [Column, Column?];

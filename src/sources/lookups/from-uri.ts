@@ -9,7 +9,6 @@ import type { Storage } from "../../storage/storage.ts";
 import { checkedUrls, download } from "../external/download.ts";
 import { type LocalAccess, localFiles } from "../external/local-files.ts";
 import { badInput, type InputFile } from "../external/opened-file.ts";
-import { TextFile } from "../external/text-file.ts";
 import type { Workspace } from "../external/workspace.ts";
 import { contentMark, inWorkspace, type LookupSource } from "./feed.ts";
 import { loadFile } from "./file-entries.ts";
@@ -33,7 +32,7 @@ export function uriSource(spec: UriNamespace, storage: Storage, access: LocalAcc
         if ((await stat(file.path)).size === 0) throw badInput(file.label, undefined, "the file is empty");
         const mark = await contentMark(file.path);
         if (mark === table.mark) return;
-        await loadFile(table, await TextFile.open(file, workspace), spec.namespaceParseSpec, mark, workspace);
+        await loadFile(table, file, spec.namespaceParseSpec, mark, workspace);
       }),
   };
 }
@@ -58,6 +57,8 @@ function localOrigin({ uri, uriPrefix, fileRegex }: UriNamespace, access: LocalA
     },
     async fetch(workspace) {
       const files = await find();
+      if (uri !== undefined && files.length > 1)
+        throw invalidInput(`${name} is several files; uriPrefix takes the newest`);
       const { label, path } = uri === undefined ? await newest(files, name, fileRegex, workspace) : present(files[0]);
       const copy = join(workspace.directory, "copy");
       const before = await stat(path);

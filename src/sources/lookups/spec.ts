@@ -1,7 +1,8 @@
 // The JSON that defines a lookup, checked, and the form in which it may be shown.
 import { Duration } from "luxon";
 import { z } from "zod";
-import { delimiterSchema, passwordSchema } from "../external/spec.ts";
+import { passwordSchema } from "../external/spec.ts";
+import { delimiterSchema } from "../external/upload/options.ts";
 import { topicName } from "../kafka/settings.ts";
 
 /** Milliseconds, or an ISO 8601 period. 0 is never. */
@@ -14,7 +15,10 @@ const period = z
 const amount = z.coerce.number().min(0).default(0);
 
 const delimited = {
-  columns: z.array(z.string()).optional(),
+  columns: z
+    .array(z.string())
+    .transform((names) => (names.length > 0 ? names : undefined))
+    .optional(),
   keyColumn: z.string().optional(),
   valueColumn: z.string().optional(),
   hasHeaderRow: z.boolean().default(false),
