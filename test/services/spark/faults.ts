@@ -1,0 +1,90 @@
+// Needs openssl, to make a certificate.
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { type AddressInfo, connect } from "node:net";
+import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { createServer } from "node:tls";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { scratchDirectory } from "../../support/server.ts";
+import { monitorOf } from "../../support/stock-spark.ts";
+import { ON_SPARK, type Spark, serverOn } from "./support.ts";
+
+const ENDLESS = "SELECT MAX(MOD(a.i * b.i, 1000003)) FROM t a, t b WHERE a.i + b.i <> 7";
+const PATIENT = { timeout: 120_000, interval: 50 };
+
+export function faults(spark: Spark) {
+  const monitor = monitorOf(spark.ui);
+  const running = () => monitor.get("jobs?status=running");
+
+  test("the token is checked, and TLS needs a trusted certificate", async () => {
+    const { hostname, port, pathname } = new URL(spark.url);
+    const stranger = await serverOn(`sc://${hostname}:${port}`, { token: "another" });
+    await expect(stranger.sql("SELECT 1", ON_SPARK)).rejects.toThrow("wants a token");
+
+    const directory = scratchDirectory();
+    const [key, caFile] = [join(directory, "key"), join(directory, "cert")];
+    const request = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost".split(" ");
+    execFileSync("openssl", [...request, "-keyout", key, "-out", caFile], { stdio: "ignore" });
+    // Spark leaves TLS to a proxy.
+    const proxy = createServer(
+      { key: readFileSync(key), cert: readFileSync(caFile), ALPNProtocols: ["h2"] },
+      (socket) => pipeline(socket, connect(Number(port), hostname), socket, () => {}),
+    );
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    const secure = `sc://localhost:${(proxy.address() as AddressInfo).port}${pathname};use_ssl=true`;
+    expect(await (await serverOn(secure, { caFile })).sql("SELECT 1", ON_SPARK)).toEqual([[1]]);
+    await expect((await serverOn(secure)).sql("SELECT 1", ON_SPARK)).rejects.toThrow("certificate is not trusted");
+  });
+
+  test("cancelling and timeouts stop the job", async () => {
+    const server = await serverOn(spark.url);
+    await server.fill("t", 300_000, "i");
+    const activeTasks = async () =>
+      (await monitor.get("executors")).reduce((sum, { activeTasks }) => sum + activeTasks, 0);
+    const stopped = () => vi.waitUntil(async () => (await running()).length + (await activeTasks()) === 0, PATIENT);
+    const cancelled = expect(server.sql(ENDLESS, { ...ON_SPARK, sqlQueryId: "endless" })).rejects.toThrow("cancelled");
+    await vi.waitUntil(
+      async () => (await running()).some(({ description }) => !/broadcast/.test(description)),
+      PATIENT,
+    );
+    await fetch(`${server.url}/druid/v2/sql/endless`, { method: "DELETE" });
+    await cancelled;
+    await stopped();
+    await expect(server.sql(ENDLESS, { ...ON_SPARK, timeout: 1500 })).rejects.toThrow("timeout");
+    await stopped();
+  });
+
+  test("with a worker killed in the middle of a query, the answer is still right", async () => {
+    const server = await serverOn(spark.url);
+    await server.fill("t", 2_000_000, "i, i * 7 % 2000000 AS j");
+    const query = "SELECT COUNT(*), SUM(LEAST(a.j, b.i)) FROM t a JOIN t b ON a.i = b.j";
+    const first = Math.max(...(await monitor.get("stages")).map(({ stageId }) => stageId)) + 1;
+    const stages = async () => (await monitor.get("stages")).filter(({ stageId }) => stageId >= first);
+    const answered = server.same(query, { sqlJoinAlgorithm: "sortMerge" });
+    await vi.waitUntil(async () => (await stages()).some(({ status }) => status === "COMPLETE"), PATIENT);
+    await spark.workers[0].kill();
+    await answered;
+    expect((await stages()).some(({ numFailedTasks, attemptId }) => numFailedTasks + attemptId > 0)).toBe(true);
+  });
+
+  test("with Spark away the error says so, and when it is back nothing needs a restart", async () => {
+    const server = await serverOn(spark.url);
+    await server.fill("t", 300_000, "i");
+    await server.same("SELECT COUNT(*) FROM t");
+    const write = expect(
+      server.sql(`INSERT INTO u ${ENDLESS.replace(" FROM", " AS n FROM")} PARTITIONED BY ALL`, ON_SPARK),
+    ).rejects.toThrow("cannot be reached");
+    await vi.waitUntil(async () => (await running()).length > 0, PATIENT);
+    await spark.server.kill();
+    await write;
+    await expect(server.sql("SELECT COUNT(*) FROM t", ON_SPARK)).rejects.toThrow(
+      "cannot be reached: nothing listens there",
+    );
+    await expect(server.sql("SELECT * FROM u")).rejects.toThrow("not found");
+    await spark.startConnect();
+    await server.same("SELECT COUNT(*) FROM t");
+  });
+}
