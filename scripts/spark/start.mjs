@@ -78,6 +78,9 @@ export async function startSpark({ workers = 2, memory = "1g", port, token, s3, 
     "spark.connect.grpc.binding.port": connectPort,
     "spark.ui.port": uiPort,
     "spark.ui.showConsoleProgress": false,
+    // A task in a long nested loop does not notice that it was cancelled.
+    "spark.task.reaper.enabled": true,
+    "spark.task.reaper.killTimeout": "30s",
     "spark.sql.catalogImplementation": "in-memory",
     ...(token && { "spark.connect.authenticate.token": token }),
     ...forS3,
@@ -99,20 +102,20 @@ export async function startSpark({ workers = 2, memory = "1g", port, token, s3, 
   };
 
   const killers = new Set();
-  /** Each program leads a process group, so that a worker's executor ends with it. */
+  /** An executor ends by itself when its worker does. */
   function launch(name, program, args, ownEnv = {}) {
     const log = join(root, `${name}.log`);
     const output = openSync(log, "a");
     const child = spawn(join(home, "bin", program), args, {
       cwd: root,
       env: { ...env, ...ownEnv },
-      detached: true,
       stdio: ["ignore", output, output],
     });
     const exited = once(child, "exit");
     const isRunning = () => child.exitCode === null && child.signalCode === null;
     function kill() {
-      if (killers.delete(kill) && isRunning()) process.kill(-child.pid, "SIGKILL");
+      killers.delete(kill);
+      child.kill("SIGKILL");
       return exited;
     }
     killers.add(kill);

@@ -2,7 +2,6 @@
 import { unsupported } from "../base/errors.ts";
 import { printQuery } from "../engines/duckdb/print-plan.ts";
 import { profile } from "../engines/duckdb/profile.ts";
-import { lower } from "../engines/lower.ts";
 import { describePlan } from "../optimizer/describe.ts";
 import { bindIngestion } from "../plan/bind/ingestion.ts";
 import { bindOutermost } from "../plan/bind/query.ts";
@@ -13,6 +12,7 @@ import { nodesOf } from "../plan/traverse.ts";
 import type { Statement } from "../sql/syntax.ts";
 import { constantRows } from "./constant-rows.ts";
 import type { Execution, Pinned } from "./execution.ts";
+import { tableNamesOf } from "./inspect/plan.ts";
 
 export async function explain(
   { form, statement, at }: Extract<Statement, { kind: "explain" }>,
@@ -68,16 +68,4 @@ export async function explain(
 
 function scansOf(plan: Plan): Scan[] {
   return [...nodesOf(plan)].filter((node) => node.kind === "scan");
-}
-
-/** The user's name for each of the engine's tables that the plan reads. */
-function tableNamesOf(plan: Plan): Map<string, string> {
-  const names = new Map<string, string>();
-  for (const scan of scansOf(plan)) {
-    for (const node of nodesOf(lower(scan))) {
-      if (node.kind === "read" && node.source.kind === "table")
-        names.set(node.source.path.at(-1) ?? "", scan.relation.name);
-    }
-  }
-  return names;
 }

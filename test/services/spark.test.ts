@@ -1,14 +1,13 @@
 // Mortise on a real cluster: a master, two workers, the Connect server and MinIO.
 import { afterAll, describe } from "vitest";
-import { startMinio } from "../../scripts/minio.mjs";
 import { startSpark } from "../../scripts/spark/start.mjs";
+import { testMinio } from "../support/minio.ts";
 import { answers } from "./spark/answers.ts";
 import { faults } from "./spark/faults.ts";
 import { joins } from "./spark/joins.ts";
 import { writes } from "./spark/writes.ts";
 
-const minio = await startMinio();
-afterAll(() => minio.stop());
+const minio = await testMinio();
 // Short jobs end before the optimizing compiler would have paid for itself.
 const quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 const settings = { "spark.driver.extraJavaOptions": quick, "spark.executor.extraJavaOptions": quick };

@@ -14,7 +14,7 @@ const { root } = protobuf.parse(`
     optional Alias alias = 16;
     optional With with = 41;
     message Read { optional Files files = 2; }
-    message Files { optional string format = 1; optional string schema = 2; repeated Pair options = 3; repeated string paths = 4; }
+    message Files { optional string format = 1; optional string schema = 2; repeated string paths = 4; }
     message Project { optional Relation input = 1; repeated Expression expressions = 3; }
     message Expression { optional Sql sql = 4; }
     message Sql { optional string text = 1; }
@@ -82,7 +82,7 @@ export function pairsOf(entries: Readonly<Record<string, string | number | boole
 }
 
 export type SparkRelation =
-  | { readonly read: { files: { format: string; schema: string; options: Pair[]; paths: readonly string[] } } }
+  | { readonly read: { files: { format: string; schema: string; paths: readonly string[] } } }
   | { readonly project: { input: SparkRelation; expressions: { sql: { text: string } }[] } }
   | { readonly sql: { text: string } }
   | { readonly local: { arrow: Uint8Array } }

@@ -4,7 +4,7 @@ import { parquetFields, type Source } from "../../plan/relation.ts";
 import { arrayOf, type SqlType, VARCHAR } from "../../plan/types.ts";
 import { parquetType } from "../duckdb/parquet-types.ts";
 import { textColumn } from "./arrow.ts";
-import { pairsOf, type SparkRelation } from "./protocol.ts";
+import type { SparkRelation } from "./protocol.ts";
 import { quoteName, quoteText, quoteType } from "./quote.ts";
 
 /** The type with text for each of its scalars. Both engines read the other's text for a value exactly. */
@@ -33,10 +33,10 @@ function selecting(input: SparkRelation, ...expressions: string[]): SparkRelatio
 }
 
 /** With the schema given, Spark runs no job to infer one. */
-export function parquetRelation(read: Read, paths: readonly string[]): SparkRelation {
-  // Otherwise `*` or `[` in a folder's name would be a pattern.
-  const options = pairsOf({ __globPaths__: false });
-  const files = { read: { files: { format: "parquet", schema: schemaOf(read), options, paths } } };
+export function parquetRelation(read: Read, uris: readonly string[]): SparkRelation {
+  // Hadoop takes a path for a pattern.
+  const paths = uris.map((uri) => uri.replace(/[\\*?[\]{}]/g, "\\$&"));
+  const files = { read: { files: { format: "parquet", schema: schemaOf(read), paths } } };
   const isNumbered = read.columns.some(({ field }) => field === parquetFields.position);
   return isNumbered ? selecting(files, "*", `_metadata.row_index AS ${parquetFields.position}`) : files;
 }

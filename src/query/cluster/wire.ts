@@ -24,7 +24,8 @@ const fieldsOf = (args: readonly Expr[], prefix: string): string =>
 
 /** From the embedded engine, an item of an array. From Spark, a line as a `StageFile` holds it. */
 const ROW: Primitive = primitive("row", VARCHAR, ({ args }) => `(',' || json_object(${fieldsOf(args, "f")}))`, {
-  spark: ({ args }) => `concat(to_json(named_struct(${fieldsOf(args, "") || "'0', NULL"})), '\\n')`,
+  spark: ({ args }) =>
+    `concat(to_json(named_struct(${fieldsOf(args, "") || "'0', NULL"}), map('ignoreNullFields', 'false')), '\\n')`,
   seesNulls: true,
 });
 

@@ -11,7 +11,7 @@ import { scratchDirectory } from "../../support/server.ts";
 import { monitorOf } from "../../support/stock-spark.ts";
 import { ON_SPARK, type Spark, serverOn } from "./support.ts";
 
-const ENDLESS = "SELECT MAX(MOD(a.i * b.i, 1000003)) FROM t a, t b WHERE a.i + b.i <> 7";
+const ENDLESS = "SELECT MAX(MOD(a.i * b.i, 1000003)) FROM t a, t b WHERE a.i + b.i <> 7 AND b.i < 5000";
 const PATIENT = { timeout: 120_000, interval: 50 };
 
 export function faults(spark: Spark) {
@@ -41,15 +41,12 @@ export function faults(spark: Spark) {
 
   test("cancelling and timeouts stop the job", async () => {
     const server = await serverOn(spark.url);
-    await server.fill("t", 300_000, "i");
+    await server.fill("t", 3_000_000, "i");
     const activeTasks = async () =>
       (await monitor.get("executors")).reduce((sum, { activeTasks }) => sum + activeTasks, 0);
     const stopped = () => vi.waitUntil(async () => (await running()).length + (await activeTasks()) === 0, PATIENT);
     const cancelled = expect(server.sql(ENDLESS, { ...ON_SPARK, sqlQueryId: "endless" })).rejects.toThrow("cancelled");
-    await vi.waitUntil(
-      async () => (await running()).some(({ description }) => !/broadcast/.test(description)),
-      PATIENT,
-    );
+    await vi.waitUntil(async () => (await running()).some(({ jobTags }) => !/broadcast/.test(jobTags)), PATIENT);
     await fetch(`${server.url}/druid/v2/sql/endless`, { method: "DELETE" });
     await cancelled;
     await stopped();
@@ -67,12 +64,14 @@ export function faults(spark: Spark) {
     await vi.waitUntil(async () => (await stages()).some(({ status }) => status === "COMPLETE"), PATIENT);
     await spark.workers[0].kill();
     await answered;
-    expect((await stages()).some(({ numFailedTasks, attemptId }) => numFailedTasks + attemptId > 0)).toBe(true);
+    const lost = (await monitor.get("allexecutors")).find(({ isActive }) => !isActive);
+    const [last] = await monitor.get("jobs");
+    expect(last.submissionTime > lost.removeTime).toBe(true);
   });
 
   test("with Spark away the error says so, and when it is back nothing needs a restart", async () => {
     const server = await serverOn(spark.url);
-    await server.fill("t", 300_000, "i");
+    await server.fill("t", 3_000_000, "i");
     await server.same("SELECT COUNT(*) FROM t");
     const write = expect(
       server.sql(`INSERT INTO u ${ENDLESS.replace(" FROM", " AS n FROM")} PARTITIONED BY ALL`, ON_SPARK),

@@ -1,20 +1,19 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import type { startMinio } from "../../../scripts/minio.mjs";
+import { expect, test, vi } from "vitest";
+import type { testMinio } from "../../support/minio.ts";
 import { loadEveryType } from "./answers.ts";
 import { ON_SPARK, type Spark, serverOn } from "./support.ts";
 
 const DAY = 86_400_000;
-const events = (where = "TRUE") =>
-  `SELECT MILLIS_TO_TIMESTAMP(MOD(i, 3) * ${DAY} + i) AS __time, k, i FROM source WHERE ${where} PARTITIONED BY DAY`;
+const events = `SELECT MILLIS_TO_TIMESTAMP(MOD(i, 3) * ${DAY} + i) AS __time, k, i FROM source PARTITIONED BY DAY`;
 
-export function writes(spark: Spark, minio: Awaited<ReturnType<typeof startMinio>>) {
+export function writes(spark: Spark, minio: Awaited<ReturnType<typeof testMinio>>) {
   test("workers write the segments, which get statistics and commit at once", async () => {
     const server = await serverOn(spark.url);
     await server.fill("source", 9000, "i, IF(i % 2 = 0, 'hot', CAST(i AS VARCHAR)) AS k");
-    expect(await server.sql(`INSERT INTO t ${events()} CLUSTERED BY k`, ON_SPARK)).toEqual([["t", 9000]]);
-    await server.sql(`INSERT INTO here ${events()} CLUSTERED BY k`);
+    expect(await server.sql(`INSERT INTO t ${events} CLUSTERED BY k`, ON_SPARK)).toEqual([["t", 9000]]);
+    await server.sql(`INSERT INTO here ${events} CLUSTERED BY k`);
     const segments = (table: string) =>
       server.sql(`SELECT "start", "end", num_rows FROM sys.segments WHERE datasource = '${table}' ORDER BY 1`);
     expect(await segments("t")).toEqual(await segments("here"));
@@ -60,5 +59,23 @@ export function writes(spark: Spark, minio: Awaited<ReturnType<typeof startMinio
     await expect(server.sql(write, ON_SPARK)).rejects.toThrow("A row's __time is NULL");
     await expect(server.sql("SELECT * FROM t")).rejects.toThrow("not found");
     expect(files()).toEqual(before);
+  });
+
+  test("workers read and write S3, and while it is away the error says so", async () => {
+    const server = await serverOn(spark.url, { sharedDataDir: false }, { store: `s3://${minio.bucket}/tables` });
+    await server.fill("source", 9000, "i, CAST(i AS VARCHAR) AS k");
+    await server.sql(`INSERT INTO t ${events}`, ON_SPARK);
+    const total = "SELECT COUNT(*), SUM(i), MAX(__time) FROM t";
+    expect(await server.same(total)).toEqual([[9000, 40_504_500, "1970-01-03T00:00:08.999Z"]]);
+    expect(await server.explain(`ANALYZE ${total}`, ON_SPARK)).toContain("Scan parquet  (9,000 rows)");
+    const objects = await minio.keys("tables");
+    expect(objects.filter((key) => key.includes("staging"))).toEqual([]);
+
+    await minio.halt();
+    await expect(server.sql(total, ON_SPARK)).rejects.toThrow("cannot reach the store");
+    await expect(server.sql(`INSERT INTO t ${events}`, ON_SPARK)).rejects.toThrow("cannot reach the store");
+    await minio.resume();
+    expect((await server.same(total))[0][0]).toBe(9000);
+    await vi.waitFor(async () => expect(await minio.keys("tables")).toEqual(objects), 30_000);
   });
 }
