@@ -46,7 +46,7 @@ export function joinInOrder(graph: JoinGraph): Plan {
 
   while (parts.length > 1) {
     const [first, second] = parts as [Plan, Plan];
-    const next = compares ? minBy(candidates, rowsOf) : undefined;
+    const next = compares ? minBy(candidates, burdenOf) : undefined;
     const best = next ?? pair(first, parts.slice(1).find((other) => isKeyed(pair(first, other))) ?? second);
     const used = new Set(conjunctsOf(best.condition));
     const [gone, others] = partition(parts, (part) => part === best.left || part === best.right);
@@ -60,4 +60,10 @@ export function joinInOrder(graph: JoinGraph): Plan {
       ];
   }
   return filter(parts[0] as Plan, and(terms));
+}
+
+/** A join on one key filters the scan of its larger side. One on several does not, and so waits for those that do. */
+function burdenOf(candidate: Join): number {
+  const probed = joinKeys(candidate).length > 1 ? Math.max(rowsOf(candidate.left), rowsOf(candidate.right)) : 0;
+  return rowsOf(candidate) + probed / 4;
 }

@@ -50,7 +50,9 @@ function derive(plan: Plan, column: Column): ColumnFacts {
     case "scan": {
       const source = plan.relation.columns[plan.columns.find((each) => each.column === column)?.index ?? -1];
       const entries = column.type.kind === "code" ? source?.dictionary?.entries.estimatedRows : undefined;
-      return entries ? { ...source?.facts, range: { min: 0, max: entries - 1 } } : (source?.facts ?? UNKNOWN);
+      return entries
+        ? { ...source?.facts, range: source?.codeRange ?? { min: 0, max: entries - 1 } }
+        : (source?.facts ?? UNKNOWN);
     }
     case "shared": {
       const original = plan.columns.find((each) => each.column === column)?.original;

@@ -48,6 +48,8 @@ export interface RelationColumn {
   readonly estimates?: ColumnEstimates;
   /** Present if every pinned row has a code. A NULL's code is NULL. */
   readonly dictionary?: Dictionary;
+  /** Of those codes, where it is narrower than the dictionary. */
+  readonly codeRange?: Range;
   /** Only its name reaches it, and `*` does not. */
   readonly isImplicit?: boolean;
   /** Its text is a JSON value. */

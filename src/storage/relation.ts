@@ -32,6 +32,7 @@ export function storedRelation(table: Table, state: HotState, store: ObjectStore
       bits: column.declared?.bits,
       facts: isUnique ? { ...facts, unique: true } : facts,
       dictionary: dictionary && dictionaryOf(dictionary),
+      codeRange: whollyHot?.codeRanges[column.id],
       get estimates() {
         return statisticsOf(table, column);
       },

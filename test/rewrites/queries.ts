@@ -60,6 +60,7 @@ export class QueryMaker {
     });
     const prefix = definitions.length > 0 ? optional(sql`WITH ${list(definitions)} `) : "";
     if (dice.chance(0.04)) return { sql: sql`${prefix}${this.topRows()}`, isOrdered: true };
+    if (dice.chance(0.05)) return { sql: this.slicesOfGroups(), isOrdered: false };
     const body = this.query({ isOutermost: true });
     const isOrdered = dice.chance(0.3);
     return { sql: sql`${prefix}${body.sql}${isOrdered ? this.order(body.columns, dice.chance(0.7)) : ""}`, isOrdered };
@@ -75,6 +76,27 @@ export class QueryMaker {
     const entries = dice.pick(["lookup.names", "(SELECT k, MAX(n) AS v FROM f1 GROUP BY k)"]);
     const joined = sql`${from.sql} ${dice.pick(["LEFT ", "LEFT ", ""])}JOIN ${entries} e ON e.k = ${key}`;
     return sql`SELECT ${key}, ${columns[1].sql}, e.v FROM ${joined}${this.order(columns, true)}`;
+  }
+
+  /** Grouped rows, named once or written twice, whose two readings each test a key. */
+  private slicesOfGroups(): Fragment {
+    const { dice } = this;
+    const groups = `SELECT id, k, s, MAX(n) AS n FROM ${dice.pick(TABLES.facts)} GROUP BY id, k, s`;
+    const [column, type] = dice.pick<[string, Type]>([
+      ["id", "integer"],
+      ["k", "text"],
+      ["n", "integer"],
+    ]);
+    const test = (alias: string) => {
+      const subject = { sql: `${alias}.${column}`, type };
+      return dice.chance(0.7)
+        ? sql`${subject.sql} ${comparator(dice)} ${constant(dice, type)}`
+        : condition({ ...this.scope([subject]), subqueries: undefined }, 0);
+    };
+    const [prefix, named] = dice.chance(0.5) ? [`WITH g AS (${groups}) `, "g"] : ["", `(${groups})`];
+    const key = dice.pick([column, column, "s"]);
+    const joined = sql`${named} a ${dice.pick(["", "", "LEFT ", "RIGHT "])}JOIN ${named} b ON a.${key} = b.${key}`;
+    return sql`${prefix}SELECT a.id, a.n, b.k, b.n FROM ${joined} ${dice.pick(["WHERE", "AND"])} ${test("a")} ${dice.pick(["AND", "AND", "OR"])} ${test("b")}`;
   }
 
   /** It orders by every column, so that ties are equal rows. */

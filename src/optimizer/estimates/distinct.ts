@@ -124,7 +124,10 @@ function deriveJoined(join: Join, column: Column): Profile {
   const keepsAll = join.type === "full" || (join.type === "left" && side === "left");
   const share = keepsAll ? 1 : join.type === "anti" ? rowsOf(join) / rowsOf(join.left) : matchedShare(join, side);
   const isKey = joinKeys(join).some(({ own, other }) => own === column || other === column);
-  return isKey ? reduced(join[side], column, share, 1) : reduced(join[side], column, 1, share);
+  const profile = isKey ? reduced(join[side], column, share, 1) : reduced(join[side], column, 1, share);
+  if (join.type !== "left" || side === "left") return profile;
+  const padded = ((1 - matchedShare(join, "left")) * rowsOf(join.left)) / rowsOf(join);
+  return { ...profile, nullShare: padded + (1 - padded) * profile.nullShare };
 }
 
 function deriveCombined({ branches }: SetOperation, place: number): Profile {

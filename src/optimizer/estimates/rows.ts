@@ -70,7 +70,9 @@ function sidesOf(join: Join): { left: Expr[]; right: Expr[]; domain: number } {
   // Both inputs of a split join's hot half hold the same few values.
   if (join.hint?.kind === "half" && join.hint.rows === "hot")
     return { left, right, domain: Math.min(groupsOf(join.left, left), groupsOf(join.right, right)) };
-  return { left, right, domain: Math.max(domainOf(join.left, left), domainOf(join.right, right)) };
+  // A calendar holds far more days than the facts do, and a filter on it asks for days that they have.
+  const shared = Math.min(domainOf(join.left, left), domainOf(join.right, right));
+  return { left, right, domain: Math.max(shared, groupsOf(join.left, left), groupsOf(join.right, right)) };
 }
 
 /** The pairs of rows whose keys are equal, before the rest of the condition is tested. */

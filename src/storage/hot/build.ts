@@ -5,6 +5,7 @@ import { printSource } from "../../engines/duckdb/print-source.ts";
 import { quotePath, quoteType } from "../../engines/duckdb/quote.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { newColumn } from "../../plan/expr.ts";
+import { spanning } from "../../plan/ranges.ts";
 import { BIGINT } from "../../plan/types.ts";
 import type { ObjectStore } from "../object-store.ts";
 import { POSITION_FIELD, readSegments, type Wanted } from "../read-segments.ts";
@@ -80,6 +81,7 @@ export async function refreshTable(
     segmentCount: table.segments.length,
     hasPositions: hasPositions(table),
     dictionaries: coded,
+    codeRanges: await codeRangesOf(session, table, coded, base, arriving),
     unique: await proveUnique(session, table, base, arriving),
     firstRows: base?.firstRows ?? rows,
     bytes: estimatedBytes(table),
@@ -187,6 +189,32 @@ function selectCodedRows(
     ${joins.join(" ")} ORDER BY ${order.join(", ")}`;
 }
 
+async function codeRangesOf(
+  session: Session,
+  table: Table,
+  coded: HotTable["dictionaries"],
+  base: HotTable | undefined,
+  arriving: readonly Segment[],
+): Promise<HotTable["codeRanges"]> {
+  const ids = Object.keys(coded).map(Number);
+  if (ids.length === 0 || arriving.length === 0) return base?.codeRanges ?? {};
+  const bounds = ids.map((id) => `{min: min(${hotNames.codes(id)}), max: max(${hotNames.codes(id)})}`);
+  const [found = []] = await session.rows<{ min: number | null; max: number }[]>(
+    `SELECT ${bounds.join()} FROM ${quotePath(hotNames.table(table.id))} WHERE ${isAmong(arriving)}`,
+  );
+  return Object.fromEntries(
+    found.map(({ min, max }, place) => {
+      const id = ids[place] as number;
+      return [id, spanning([base?.codeRanges[id] ?? [], min === null ? [] : { min, max }].flat())];
+    }),
+  );
+}
+
+/** Holds for the rows of these segments, and of any newer ones. */
+function isAmong(segments: readonly Segment[]): string {
+  return `${hotNames.segment} >= ${minBy(segments, ({ id }) => id)?.id ?? "NULL"}`;
+}
+
 /** A single segment's statistics already tell. Across several, only counting does. */
 async function proveUnique(
   session: Session,
@@ -207,7 +235,7 @@ async function proveUnique(
   for (const { id } of table.columns.filter(mayBeKey)) {
     const value = hotNames.values(id);
     // Where the older rows are proved unique, only a value that has just arrived can repeat.
-    const fresh = `SELECT ${value} AS fresh FROM ${name} WHERE ${hotNames.segment} >= ${minBy(arriving, (each) => each.id)?.id ?? "NULL"}`;
+    const fresh = `SELECT ${value} AS fresh FROM ${name} WHERE ${isAmong(arriving)}`;
     const suspects = base?.unique.includes(id) ? `SEMI JOIN (${fresh}) ON ${value} IS NOT DISTINCT FROM fresh` : "";
     const repeats = `SELECT 1 FROM ${name} ${suspects} GROUP BY ${value} HAVING count(*) > 1 LIMIT 1`;
     if ((await session.rows(repeats)).length === 0) unique.push(id);

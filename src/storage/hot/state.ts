@@ -1,4 +1,5 @@
 // What the hot copy holds. The same transaction that changes its tables stores the new state beside them.
+import type { Range } from "../../plan/relation.ts";
 import { typeName } from "../../plan/types.ts";
 import { deletedRows, type Segment, type Table } from "../table.ts";
 
@@ -21,6 +22,8 @@ export interface HotTable {
   readonly hasPositions: boolean;
   /** For each coded column's id, its dictionary's id. */
   readonly dictionaries: Readonly<Record<number, number>>;
+  /** For each coded column's id, bounds on its codes, which may be few of its dictionary's. */
+  readonly codeRanges: Readonly<Record<number, Range | undefined>>;
   /** The ids of the columns that are proved unique over these rows. */
   readonly unique: readonly number[];
   /** The rows that it had when its dictionaries were chosen. */

@@ -1,0 +1,56 @@
+import { groupBy, memoized } from "../../base/collections.ts";
+import { columnsOf, substitute } from "../../plan/columns.ts";
+import { type Column, type Expr, hasSubquery } from "../../plan/expr.ts";
+import { isSafeOn } from "../../plan/facts.ts";
+import { and, conjunctsOf, or } from "../../plan/functions/logic.ts";
+import { distinctExprs } from "../../plan/identity.ts";
+import { type Definition, filter, type Plan, type Shared } from "../../plan/plan.ts";
+import { childrenOf, nodesOf, outputOf, transform } from "../../plan/traverse.ts";
+import type { Run } from "../driver.ts";
+
+interface Reading {
+  readonly reader: Shared;
+  /** What its rows must pass next. */
+  readonly terms: readonly Expr[];
+}
+
+/** Where every reader of a shared result tests one column, rows that would pass none of those tests are not computed. */
+export function filterDefinitions(root: Plan, { fired }: Run): Plan {
+  const readings = [...nodesOf(root)].flatMap((node) =>
+    (node.kind === "shared" ? [node.definition.plan] : childrenOf(node)).flatMap((reader): Reading[] => {
+      if (reader.kind !== "shared") return [];
+      return [{ reader, terms: node.kind === "filter" && node.input === reader ? conjunctsOf(node.predicate) : [] }];
+    }),
+  );
+  const wanted = new Map<Definition, Expr>();
+  for (const [definition, own] of groupBy(readings, ({ reader }) => reader.definition)) {
+    const tests = outputOf(definition.plan).flatMap((column) => {
+      const each = own.map((reading) => testsOf(reading, column));
+      return each.every((terms) => terms.length > 0) ? or(distinctExprs(each.map(and))) : [];
+    });
+    if (tests.length > 0) wanted.set(definition, and(tests));
+  }
+  if (wanted.size === 0) return root;
+  fired("filter-definitions");
+  const narrowed = memoized((before: Definition) =>
+    memoized((after: Definition): Definition => {
+      const test = wanted.get(before);
+      return test ? { plan: filter(after.plan, test) } : after;
+    }),
+  );
+  return transform(root, (node, descend) => {
+    const plan = descend(node);
+    if (node.kind !== "shared" || plan.kind !== "shared") return plan;
+    return { ...plan, definition: narrowed(node.definition)(plan.definition) };
+  });
+}
+
+/** The reading's tests of this one of the definition's columns alone. */
+function testsOf({ reader, terms }: Reading, original: Column): Expr[] {
+  const column = reader.columns.find((each) => each.original === original)?.column;
+  if (!column) return [];
+  return terms
+    .filter((term) => columnsOf(term).size === 1 && columnsOf(term).has(column))
+    .filter((term) => !hasSubquery(term) && isSafeOn(reader, term))
+    .map((term) => substitute(term, new Map([[column, original]])));
+}
