@@ -1,15 +1,20 @@
+import { partition } from "../../base/collections.ts";
+import type { Expr } from "../../plan/expr.ts";
 import { mayFail } from "../../plan/facts.ts";
-import { conjunctsOf } from "../../plan/functions/logic.ts";
-import type { Filter } from "../../plan/plan.ts";
-import { mayJoin } from "../faults.ts";
+import { and, conjunctsOf, mirrored } from "../../plan/functions/logic.ts";
+import { type Filter, fence, filter } from "../../plan/plan.ts";
 
-/**
- * DuckDB moves a term that can fail below a join or an EXCEPT, onto rows that those would drop. A subquery between
- * them stops that, and over an anti join it takes an OFFSET too. This gives the subquery's tail, if one is needed.
- */
-export function fenceFor({ input, predicate }: Filter): string | undefined {
-  if (input.kind !== "join" && input.kind !== "set") return undefined;
-  const failing = conjunctsOf(predicate).filter((term) => mayFail(term, () => undefined));
-  if (failing.length === 0 || failing.some(mayJoin)) return undefined;
-  return input.kind === "join" && input.type === "anti" ? " OFFSET 0" : "";
+/** DuckDB moves a term that can fail below a join or an EXCEPT, onto rows that those would drop. A fence holds it. */
+export function fenced(plan: Filter): Filter {
+  if (plan.input.kind !== "join" && plan.input.kind !== "set") return plan;
+  const [held, free] = partition(
+    conjunctsOf(plan.predicate),
+    (term) => !mayJoin(term) && mayFail(term, () => undefined),
+  );
+  return held.length > 0 ? { ...plan, input: fence(filter(plan.input, and(free))), predicate: and(held) } : plan;
+}
+
+/** A comparison of columns may be a join's condition, and so must stay free to move. */
+function mayJoin(term: Expr): boolean {
+  return term.kind === "call" && mirrored.has(term.fn) && term.args.every((side) => side.kind !== "literal");
 }

@@ -9,7 +9,7 @@ import type { AggregateCall, Filter, Join, Limit, Plan, Read, Sort, WindowCall }
 import { nodesOf, outputOf } from "../../plan/traverse.ts";
 import { repeatedArguments } from "../print/expr-printer.ts";
 import { type Block, PlanPrinter, picksRows } from "../print/plan-printer.ts";
-import { fenceFor } from "./fence.ts";
+import { fenced } from "./fence.ts";
 import { fromParquet } from "./parquet-types.ts";
 import { printSource } from "./print-source.ts";
 import { quoteList, quoteLiteral, quoteName, quoteType } from "./quote.ts";
@@ -92,9 +92,7 @@ class Printer extends PlanPrinter {
   }
 
   protected override filter(plan: Filter): Block {
-    const tail = fenceFor(plan);
-    if (tail === undefined) return super.filter(plan);
-    return { from: this.nest({ ...this.block(plan.input), tail }, plan), where: this.expr(plan.predicate) };
+    return super.filter(fenced(plan));
   }
 
   protected join(plan: Join): Block {
