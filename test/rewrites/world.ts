@@ -85,7 +85,9 @@ export async function openWorld(seed: number, options: Partial<ServerOptions> = 
   sqlite.exec("PRAGMA case_sensitive_like = ON; ATTACH ':memory:' AS lookup");
   for (const name of LOOKUPS) {
     const map = lookupMap(dice, name);
-    await lookups.update({ __default: { [name]: { version: "1", lookupExtractorFactory: { type: "map", map } } } });
+    await lookups.update(
+      JSON.stringify({ __default: { [name]: { version: "1", lookupExtractorFactory: { type: "map", map } } } }),
+    );
     const rows = Object.entries(map).map(([k, v]) => ({ k, v }));
     sqlite.exec(`CREATE TABLE lookup.${name} (k TEXT, v TEXT); ${inserting(`lookup.${name}`, { table: name, rows })}`);
   }

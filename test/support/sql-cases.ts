@@ -63,6 +63,6 @@ export async function mysqlAnswer(client: MysqlText, sql: string, context = {}) 
 export async function postLookups(server: TestServer, lookups: string[][]) {
   for (const [name, map] of lookups) {
     const spec = { version: "1", lookupExtractorFactory: { type: "map", map: JSON.parse(map) } };
-    await server.services.lookups.update({ __default: { [name]: spec } });
+    await server.services.lookups.update(JSON.stringify({ __default: { [name]: spec } }));
   }
 }

@@ -68,7 +68,9 @@ export function answers(spark: Spark) {
     const server = await serverOn(spark.url, { sharedDataDir: false });
     await server.fill("t", 5000, "CAST(i % 3 AS VARCHAR) AS k");
     const lookupExtractorFactory = { type: "map", map: { 1: "one", 2: "two" } };
-    await server.services.lookups.update({ __default: { names: { version: "1", lookupExtractorFactory } } });
+    await server.services.lookups.update(
+      JSON.stringify({ __default: { names: { version: "1", lookupExtractorFactory } } }),
+    );
     const query = "SELECT LOOKUP(k, 'names') AS name, COUNT(*) AS n FROM t GROUP BY 1";
     expect(await server.explain(`ANALYZE ${query}`, ON_SPARK)).not.toContain("Scan parquet");
     await server.sql(`INSERT INTO counts ${query} PARTITIONED BY ALL`, ON_SPARK);
