@@ -1,4 +1,5 @@
 // Runs one workload on Mortise and its peers, checks that they agree, and prints the times.
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ClickHouse, type Contender, DuckDb, Mortise } from "./contenders.ts";
@@ -43,6 +44,8 @@ export interface Options {
   /** Keeps the tables that an earlier run loaded. */
   readonly reuse: boolean;
   readonly clickhouse: boolean;
+  /** Gives each run a text of its own, so that Mortise plans it again. */
+  readonly replan: boolean;
   readonly explain: boolean;
 }
 
@@ -169,7 +172,7 @@ async function raceQueries(
       [...able].map(
         ([system, contender]) =>
           () =>
-            contender.run(query.sql(system)),
+            contender.run(`${options.replan ? `/* ${randomUUID()} */ ` : ""}${query.sql(system)}`),
       ),
       options.runs,
     );

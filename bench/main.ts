@@ -31,6 +31,7 @@ const { values, positionals } = parseArgs({
     only: { type: "string" },
     reuse: { type: "boolean", default: false },
     clickhouse: { type: "boolean", default: true },
+    replan: { type: "boolean", default: false },
     explain: { type: "boolean", default: false },
   },
 });

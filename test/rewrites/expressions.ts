@@ -81,7 +81,7 @@ function operation(scope: Scope, type: Type, a: Fragment, other: () => Fragment)
       );
     case "time":
       return dice.weighted(
-        [6, () => ({ own: sql`TIME_FLOOR(${a}, 'P1D')`, sqlite: sql`strftime('%Y-%m-%dT00:00:00.000Z', ${a})` })],
+        [2, () => dayOf(a)],
         [
           1,
           () => ({
@@ -198,4 +198,8 @@ export function windowCall(scope: Scope, type: Type): Fragment {
   const ordered = sql` OVER (${partition} ORDER BY ${key()}${dice.pick(["", " DESC"])})`;
   if (type === "integer" && dice.chance(0.4)) return sql`${dice.pick(["RANK", "DENSE_RANK"])}()${ordered}`;
   return aggregate({ ...scope, subqueries: undefined }, type, dice.chance(0.5) ? ordered : sql` OVER (${partition})`);
+}
+
+export function dayOf(time: Fragment): Fragment {
+  return { own: sql`TIME_FLOOR(${time}, 'P1D')`, sqlite: sql`strftime('%Y-%m-%dT00:00:00.000Z', ${time})` };
 }

@@ -7,6 +7,7 @@ import {
   condition,
   connected,
   constant,
+  dayOf,
   link,
   type Scope,
   type Value,
@@ -256,6 +257,7 @@ export class QueryMaker {
       const keys = scope.columns.filter((each) => each.isKey && (!type || each.type === type));
       if (keys.length > 0 && dice.chance(0.4)) return dice.pick(keys);
       type ??= dice.pick(scope.columns).type;
+      if (type === "time" && dice.chance(0.4)) return { sql: dayOf(value(scope, type, 0)), type };
       return { sql: value(scope, type), type };
     };
     const keys: Value[] = [];
