@@ -62,6 +62,7 @@ export function withTime(inspected: Inspected, source: FoundColumn, { timeFormat
     const time = timeOf(value, source, timeFormat);
     return {
       value: time,
+      usual: time,
       isBad: isNull(time),
       fault: `is not a time${source.name === TIME_COLUMN ? "" : ` (from '${source.name}')`}`,
     };
@@ -75,7 +76,7 @@ export function withTime(inspected: Inspected, source: FoundColumn, { timeFormat
     const convert = (stored: Expr): Conversion => {
       const read = field.convert(stored);
       // A source that is stored beside it is tested there.
-      return source.name === TIME_COLUMN ? chained(read, toTime) : toTime(read.value);
+      return chained(source.name === TIME_COLUMN ? read : { value: read.value, usual: read.usual }, toTime);
     };
     return { ...file, fields: [{ ...field, convert }, ...others(file.fields)] };
   };

@@ -33,7 +33,7 @@ export function converted(value: Expr, to: SqlType): Conversion {
   }
   const result = convert(value, to);
   const isGiven = value.type.kind === "varchar" ? call(HAS_CONTENT, value) : isNotNull(value);
-  return { value: result, isBad: and([isNull(result), isGiven]), fault };
+  return { value: result, usual: result, isBad: and([isNull(result), isGiven]), fault };
 }
 
 /** For a value that the file's reader has found to be JSON, and gives as that text. */
@@ -58,5 +58,12 @@ export function fromCell(cell: Expr, to: SqlType, listDelimiter = DEFAULT_LIST_D
 export function chained(first: Conversion, next: (value: Expr) => Conversion): Conversion {
   const second = next(first.value);
   const tests = [first.isBad, second.isBad].filter((test) => test !== undefined);
-  return { value: second.value, isBad: tests.length > 0 ? or(tests) : undefined, fault: second.fault ?? first.fault };
+  const quick = first.usual ? next(first.usual) : first.isBad ? undefined : second;
+  const usual = quick?.isBad ? quick.usual : first.usual && quick?.value;
+  return {
+    value: second.value,
+    usual,
+    isBad: tests.length > 0 ? or(tests) : undefined,
+    fault: second.fault ?? first.fault,
+  };
 }

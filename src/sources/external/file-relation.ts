@@ -106,13 +106,14 @@ export function convertedRows(
 ): Project {
   const items = fields.map(({ index, field, stored }) => {
     const column = present(columns[index]);
-    const { value, isBad } = field.convert(stored);
+    const { value, usual, isBad } = field.convert(stored);
     const refusal = failure(
       badValues === "unexpected" ? WRONG_GUESS : BAD_ROW,
       text(badValueMessage(column)),
       value.type,
     );
-    return computed(column.name, isBad && badValues !== "dropped" ? when(isBad, refusal, value) : value);
+    const checked = isBad && badValues !== "dropped" ? when(isBad, refusal, value) : value;
+    return computed(column.name, usual && usual !== checked ? coalesce(usual, checked) : checked);
   });
   return project(rows, items);
 }

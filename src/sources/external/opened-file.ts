@@ -29,6 +29,8 @@ export interface Field {
 
 export interface Conversion {
   readonly value: Expr;
+  /** The same for most good values, at less cost, and NULL for all others. */
+  readonly usual?: Expr;
   /** True for a value that the column cannot take. */
   readonly isBad?: Expr;
   /** Finishes the sentence "This value ...". */

@@ -1,10 +1,18 @@
 // Chooses each column's type from every one of its values, so that a late row cannot be lost.
 import { present } from "../../../base/errors.ts";
 import { printQuery } from "../../../engines/duckdb/print-plan.ts";
-import { call, type Expr, newColumn, text } from "../../../plan/expr.ts";
+import { call, type Expr, newColumn, TRUE, text } from "../../../plan/expr.ts";
 import { primitive } from "../../../plan/functions/entry.ts";
-import { isNotNull, isNull, not } from "../../../plan/functions/logic.ts";
-import { type Aggregator, aggregate, aggregateCall, type Plan, type ScanColumn } from "../../../plan/plan.ts";
+import { isNotNull, not, when } from "../../../plan/functions/logic.ts";
+import {
+  type Aggregator,
+  aggregate,
+  aggregateCall,
+  computed,
+  type Plan,
+  project,
+  type ScanColumn,
+} from "../../../plan/plan.ts";
 import { BOOLEAN, isNested, isTime, type SqlType, typeName, VARCHAR } from "../../../plan/types.ts";
 import { badInput, type Conversion, excerpt } from "../opened-file.ts";
 import type { Workspace } from "../workspace.ts";
@@ -54,6 +62,7 @@ const choices: readonly { readonly conventions: readonly Convention[]; readonly 
 const orNull = (value: Expr, marker?: string): Expr =>
   marker === undefined ? value : call(NULL_IF, value, text(marker));
 
+/** Empty text, and then any that the user has named. */
 function absentMarkers(options: ReadingOptions, isJson?: boolean): string[] {
   return ["", options.null].flatMap((marker) => (isJson ? JSON.stringify(marker) : marker) ?? []);
 }
@@ -78,9 +87,11 @@ export function converter(
       return { value: orNull(field, options.null), isBad: isEmpty && !isCertain ? isNotNull(given) : undefined };
     // An empty string is a value like any other beside lists and objects.
     const value = call(reading.value, isNested(reading.type) && reading.type.kind !== "array" ? field : given);
-    if (isCertain) return { value };
+    const usual = reading.usual && call(reading.usual, orNull(field, absentMarkers(options, isJson)[1]));
+    if (isCertain) return { value, usual };
     return {
       value,
+      usual,
       isBad: not(call(reading.fits, given)),
       fault: `is not a value of the type ${typeName(reading.type)}`,
     };
@@ -115,28 +126,41 @@ export async function inferTypes(
     if (open.length === 0) return;
     const scanned = open.map(({ name, index }) => ({ index, column: newColumn(name, VARCHAR) }));
     const tried = open.map(({ possible }) => possible.splice(0, count(possible)));
-    const calls = open.flatMap(({ relevant }, place) => {
-      const given = cleaned(present(scanned[place]).column, options, isJson);
+    // Each test is NULL for a row without a value.
+    const tests = open.map(({ relevant }, place) => {
+      const { column } = present(scanned[place]);
+      const given = cleaned(column, options, isJson);
       const value = relevant ? call(IF_MATCHES, given, text(relevant.source)) : given;
-      const fits = ({ fits, type }: Reading): Expr => call(fits, isJson && isTime(type) ? call(UNQUOTE, value) : value);
-      return [isNotNull(value), isNull(value), ...(tried[place] ?? []).map(fits)].map((test) =>
-        aggregateCall(EVERY, [test]),
-      );
+      return present(tried[place]).map(({ fits, usual, type }) => {
+        const unquoted = (json: Expr): Expr => (isJson && isTime(type) ? call(UNQUOTE, json) : json);
+        const test = call(fits, unquoted(value));
+        const plain = usual && call(usual, unquoted(orNull(column, absent[1])));
+        return computed("fits", plain ? when(isNotNull(plain), TRUE, test) : test);
+      });
     });
+    const calls = tests.flatMap((own) =>
+      [isNotNull(present(own[0]).column), ...own.map(({ column }) => column)].map((test) =>
+        aggregateCall(EVERY, [test]),
+      ),
+    );
     const results = calls.map(({ column }) => column);
-    const query = printQuery(aggregate(table.read(scanned), [], calls), results);
+    const query = printQuery(aggregate(project(table.read(scanned), tests.flat()), [], calls), results);
     const [row = []] = await workspace.rows<(boolean | null)[]>(query);
     const answers = row.values();
     for (const [place, column] of open.entries()) {
       column.neverNull = answers.next().value === true;
-      column.isEmpty = answers.next().value === true;
-      // The answer for a column without values is NULL, and it stays text.
-      column.fitting = (tried[place] ?? []).filter(() => answers.next().value === true);
+      const fits = present(tried[place]).map(() => answers.next().value);
+      // A column without values stays text.
+      column.isEmpty = fits[0] === null;
+      column.fitting = present(tried[place]).filter((_, each) => fits[each] === true);
     }
   }
 
   // Most columns are what their first rows look like. Readings with a rival are tried beside it.
-  await tryReadings(([first]) => (first?.convention ? Number.POSITIVE_INFINITY : 1));
+  await tryReadings(([first, ...others]) => {
+    const hasRival = first?.convention && others.some(({ convention }) => convention !== first.convention);
+    return hasRival ? others.length + 1 : 1;
+  });
   await tryReadings(({ length }) => length);
 
   const conventionsOf = (fitting: readonly Reading[]): Set<Convention | undefined> =>

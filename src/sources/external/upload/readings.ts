@@ -22,6 +22,8 @@ export interface Reading {
   readonly shape: RegExp;
   readonly fits: Primitive;
   readonly value: Primitive;
+  /** The value of text that plainly fits as it stands, and NULL for any other. It spares most rows the two above. */
+  readonly usual?: Primitive;
   /** The convention that it assumes, where files differ. */
   readonly convention?: Convention;
 }
@@ -37,6 +39,10 @@ function reading(type: SqlType, pattern: string, value: string, isKept = `${valu
     fits: primitive("fits", BOOLEAN, fits),
     value: primitive("read", type, value),
   };
+}
+
+function withUsual(general: Reading, test: string): Reading {
+  return { ...general, usual: primitive("read_usual", general.type, `CASE WHEN ${test} THEN TRY_CAST($0 AS $T) END`) };
 }
 
 // No leading zero or plus sign: those belong to postal codes and telephone numbers.
@@ -65,15 +71,24 @@ function formatted(convention: Convention, separator: string, point: string): Re
   return fraction(convention, whole, point, plain, `|−${whole}|−${amount}|\\(${amount}\\)|${amount}-`);
 }
 
-export const integers: Reading = reading(BIGINT, `-?${WHOLE}`, "TRY_CAST($0 AS BIGINT)");
-export const plainFractions: Reading = fraction("point", WHOLE, "\\.", "$0");
-const booleans = reading(BOOLEAN, "true|false", "(lower($0) = 'true')");
+export const integers: Reading = withUsual(
+  reading(BIGINT, `-?${WHOLE}`, "TRY_CAST($0 AS BIGINT)"),
+  "TRY_CAST($0 AS BIGINT)::VARCHAR = $0",
+);
+export const plainFractions: Reading = withUsual(
+  fraction("point", WHOLE, "\\.", "$0"),
+  `regexp_full_match($0, '-?${WHOLE}(?:\\.\\d+)?') AND (strlen($0) <= 15 OR to_json(TRY_CAST($0 AS DOUBLE))::VARCHAR = $0)`,
+);
+const booleans = withUsual(reading(BOOLEAN, "true|false", "(lower($0) = 'true')"), "$0 = 'true' OR $0 = 'false'");
 
 const ISO_DATE = "\\d{4}-\\d\\d-\\d\\d";
 const ISO_TIME = "[T ](?:[01]\\d|2[0-3]):\\d\\d(?::\\d\\d(?:\\.\\d{1,6}0*)?(?:Z| UTC|[-+]\\d\\d(?::?\\d\\d)?)?)?";
 // The cast to TIMESTAMP would ignore an offset, and the other is slower.
 const ISO_VALUE = `CASE WHEN regexp_matches($0, ':\\d\\d(\\.\\d+)?[-+]')
   THEN make_timestamp(epoch_us(TRY_CAST($0 AS TIMESTAMPTZ))) ELSE TRY_CAST($0 AS TIMESTAMP) END`;
+
+const USUAL_TIMES = ["", ".___Z", ".___", "Z", ".______Z"].map((end) => `$0 LIKE '____-__-_____:__:__${end}'`);
+const IS_USUAL_TIME = `$0 >= '1' AND (${USUAL_TIMES.join(" OR ")})`;
 
 const CLOCK = ",?[ T]\\d\\d?:\\d\\d(?::\\d\\d(?:\\.\\d{1,6})?)?(?: ?[AP]M)?";
 const CLOCK_FORMATS = [
@@ -104,8 +119,8 @@ const NUMERIC_DATE = "\\d\\d?(?:[-/]|\\. ?)\\d\\d?(?:[-/]|\\. ?)[1-9]\\d{3}|\\d\
 const NAMED_DATE = "\\d\\d?[- ][a-z]{3,9}[- ]\\d\\d(?:\\d\\d)?|[a-z]{3,9}\\.? \\d\\d?,? \\d{4}";
 
 export const timeReadings: readonly Reading[] = [
-  reading(DATE, ISO_DATE, "TRY_CAST($0 AS DATE)"),
-  reading(TIMESTAMP, `${ISO_DATE}(?:${ISO_TIME})?`, ISO_VALUE),
+  withUsual(reading(DATE, ISO_DATE, "TRY_CAST($0 AS DATE)"), "$0 LIKE '____-__-__' AND $0 >= '1'"),
+  withUsual(reading(TIMESTAMP, `${ISO_DATE}(?:${ISO_TIME})?`, ISO_VALUE), IS_USUAL_TIME),
   ...calendar("\\d{4}[-/]\\d\\d?[-/]\\d\\d?|\\d{4}\\.\\d\\d\\.\\d\\d", ["%Y %m %d"]),
   ...calendar(NAMED_DATE, ["%d %b %y", "%d %b %Y", "%d %B %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]),
   ...calendar(NUMERIC_DATE, ["%d %m %y", "%d %m %Y"], "day-first"),
