@@ -8,6 +8,7 @@ import { compare, type Figure, type Options } from "./compare.ts";
 import { functions } from "./functions.ts";
 import { databaseLoads, kafkaLookups } from "./live.ts";
 import { loading } from "./loading.ts";
+import { metricRequests } from "./metrics.ts";
 import { mysqlRows } from "./mysql-rows.ts";
 import { pipelineChange, pipelines } from "./pipelines.ts";
 import { planning } from "./planning.ts";
@@ -69,6 +70,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   pipelines: () => pipelines(options),
   "pipeline-change": () => pipelineChange(options),
   repos: () => repos(options),
+  metrics: () => metricRequests(options),
 };
 
 const figures: Figure[] = [];

@@ -45,7 +45,8 @@ function textOf(root: string, file: string): string {
   try {
     const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(join(root, file)));
     if (text.includes("\0")) throw new TypeError();
-    return text;
+    // YAML takes a lone carriage return for a line break, and the parser does not.
+    return text.replace(/\r\n?/g, "\n");
   } catch (error) {
     throw error instanceof TypeError ? invalidInput(`${file} is not UTF-8 text`) : unreadable(file, error);
   }
