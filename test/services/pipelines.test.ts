@@ -185,3 +185,25 @@ test("a cron input ticks, makes up missed ticks, and ticks on demand", async () 
   expect(Object.keys(await read("yearly"))).toHaveLength(1);
   expect(await read("yearly")).not.toEqual(newYear);
 });
+
+test("a materialized view follows a pipeline's output, waits for its job, and shows its failure", async () => {
+  const server = await pipelineServer();
+  await server.put("a", { "/1.csv": "n\n1\n" });
+  await server.save(shellSpec("copies", pfs("a"), `[ "$(cat "$a")" != bad ]; ${COPY}`));
+  await server.sql("CREATE MATERIALIZED VIEW v AS SELECT SUM(n) AS total FROM TABLE(REPO_FILES('copies:/*.csv'))");
+  const shows = (condition: string) =>
+    vi.waitFor(
+      async () => expect(await server.sql(`SHOW MATERIALIZED VIEWS WHERE ${condition}`)).toHaveLength(1),
+      patiently,
+    );
+  await server.put("a", { "/2.csv": "n\n2\n" });
+  expect(await server.sql("SELECT * FROM v")).toEqual([[3]]);
+  await shows("is_current = 'true'");
+
+  await server.put("a", { "/3.csv": "bad" });
+  await expect(server.sql("SELECT * FROM v")).rejects.toThrow("The last good output is");
+  await shows(`last_refresh_state = 'FAILED' AND "rows" = 1`);
+  await server.put("a", { "/3.csv": "n\n4\n" });
+  await shows("is_current = 'true'");
+  expect(await server.sql("SELECT * FROM v")).toEqual([[7]]);
+});

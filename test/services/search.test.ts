@@ -5,6 +5,7 @@ import { behaviourTests } from "./search/behaviour.ts";
 import { faultTests } from "./search/faults.ts";
 import { loadTraps } from "./search/indexes.ts";
 import { strategyTests } from "./search/strategies.ts";
+import { viewTests } from "./search/views.ts";
 
 let cluster: Awaited<ReturnType<typeof startOpenSearch>>;
 const url = () => cluster.url;
@@ -17,4 +18,5 @@ afterAll(() => cluster?.stop());
 
 describe("strategies", () => strategyTests(url));
 describe("behaviour", () => behaviourTests(url));
+describe("materialized views", () => viewTests(url));
 describe("faults", () => faultTests(url));
