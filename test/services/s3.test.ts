@@ -63,6 +63,8 @@ test("tables and repo files live in the bucket alone, and go when they are dropp
   const api = reposAt(second.url);
   expect(bytesIn(second.dataDir)).toBeLessThan(KB * KB);
   expect(await second.sql(TOTAL)).toEqual(totalOf(6000));
+  rmSync(join(second.dataDir, "cache"), { recursive: true });
+  expect(await second.sql(TOTAL)).toEqual(totalOf(6000));
   expect((await api.get("r@master", "large")) === large).toBe(true);
   expect(await second.sql("SELECT SUM(n) FROM TABLE(REPO_FILES('r@master:/*.csv'))")).toEqual([[400_001]]);
   await second.sql("DROP TABLE t");

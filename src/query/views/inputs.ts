@@ -10,7 +10,7 @@ import { isCurrent, type Moment, versionOf } from "../../storage/freshness.ts";
 import { type Inputs, type Table, tableKey, type Version } from "../../storage/table.ts";
 import type { Environment } from "../execution.ts";
 
-function cannotKeepCurrent(what: string, hint = ""): Error {
+export function cannotKeepCurrent(what: string, hint = ""): Error {
   return unsupported(`A materialized view cannot be kept current with ${what}${hint}`);
 }
 

@@ -9,7 +9,7 @@ import type { Query, TableFunction } from "../../sql/syntax.ts";
 import type { Materialized, Table, TableName, Version, View } from "../../storage/table.ts";
 import { type Environment, Execution, type Pinned } from "../execution.ts";
 import { catchUp } from "./catch-up.ts";
-import { checkedBranch, InputRecorder } from "./inputs.ts";
+import { cannotKeepCurrent, checkedBranch, InputRecorder } from "./inputs.ts";
 
 /** What a refresh stores, and where. */
 export interface Target extends TableName {
@@ -52,6 +52,8 @@ export class Refresh {
   }
 
   bind({ scope, snapshot }: Pinned): BoundQuery {
+    if (scope.context.standIns)
+      throw cannotKeepCurrent("metrics or a cube", ", whose definitions have no versions. Build a pre-aggregation");
     const recorder = new InputRecorder(snapshot, this.environment);
     this.recorder = recorder;
     for (const [branch, commit] of this.commits) recorder.note(branch, commit);

@@ -43,6 +43,7 @@ interface Running {
 export class MaterializedViews {
   private readonly keeper: Keeper;
   private readonly running = new Map<View, Running>();
+  private isClosed = false;
 
   constructor(
     private readonly environment: Environment,
@@ -111,6 +112,7 @@ export class MaterializedViews {
     // One that is under way may have started before what the caller has just written.
     for (let busy = this.busyWith(name); busy; busy = this.busyWith(name)) await busy;
     signal?.throwIfAborted();
+    if (this.isClosed) throw new MortiseError("CANCELED", "The server was stopped");
     const table = this.environment.storage.table(name);
     if (!table?.materialized) throw overtaken(name);
     const { id, ended } = this.startRefresh(table, false);
@@ -143,6 +145,7 @@ export class MaterializedViews {
 
   /** It starts no more refreshes. Those that run end with the other tasks. */
   close(): Promise<void> {
+    this.isClosed = true;
     return this.keeper.stop();
   }
 

@@ -1,8 +1,9 @@
 // Local copies of objects, within a budget. The least recently used go first, and none while it is held.
 import { randomUUID } from "node:crypto";
-import { EventEmitter, once, setMaxListeners } from "node:events";
-import { renameSync, rmSync, statSync } from "node:fs";
+import { EventEmitter, once } from "node:events";
+import { existsSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { dirname } from "node:path";
 import { severalAtOnce } from "../../base/at-once.ts";
 import { sumOf } from "../../base/collections.ts";
 import { flush } from "../disk-store.ts";
@@ -41,6 +42,12 @@ export class FileCache {
     this.entries.set(path, { bytes, holders: 0, isHere: true });
     this.bytes += bytes;
     this.trim();
+  }
+
+  adopt(file: string, path: string, bytes: number): void {
+    mkdirSync(dirname(path), { recursive: true });
+    renameSync(file, path);
+    this.add(path, bytes);
   }
 
   forget(path: string): void {
@@ -87,6 +94,8 @@ export class FileCache {
     const known = this.entries.get(path);
     const entry = known ?? { bytes, holders: 0, isHere: false };
     if (!known) this.bytes += bytes;
+    // A user who is short of disk may well have deleted it.
+    entry.isHere &&= existsSync(path);
     if (entry.holders++ === 0) this.heldBytes += entry.bytes;
     this.entries.delete(path);
     this.entries.set(path, entry);
@@ -104,6 +113,7 @@ export class FileCache {
     const run = async (signal: AbortSignal): Promise<void> => {
       const partial = `${path}.${randomUUID()}`;
       try {
+        mkdirSync(dirname(path), { recursive: true });
         await download(partial, signal);
         // The cache outlives a power cut, so a file has its name only once it is whole.
         await flush(partial);
@@ -121,7 +131,6 @@ export class FileCache {
     };
     if (!entry.download) {
       const stopper = new AbortController();
-      setMaxListeners(0, stopper.signal);
       entry.download = { stopper, done: run(stopper.signal) };
     }
     await entry.download.done;

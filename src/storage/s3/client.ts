@@ -1,4 +1,5 @@
 // The few operations that Mortise needs of S3. Importing this loads Amazon's client, so it is imported only when needed.
+import { setMaxListeners } from "node:events";
 import { createReadStream, createWriteStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import type { LookupFunction } from "node:net";
@@ -163,6 +164,8 @@ export class S3 {
     signal: AbortSignal,
     work: (options: { abortSignal: AbortSignal }) => Promise<T>,
   ): Promise<T> {
+    // Each request that is under way listens to it.
+    setMaxListeners(0, signal);
     try {
       signal.throwIfAborted();
       return await work({ abortSignal: signal });

@@ -1,5 +1,4 @@
 // One data directory's part of a bucket: `PREFIX/IDENTITY/`. Nothing outside it is ever listed or deleted.
-import { setMaxListeners } from "node:events";
 import { MortiseError } from "../../base/errors.ts";
 import type { S3 } from "./client.ts";
 import { type Address, s3Uri } from "./config.ts";
@@ -14,9 +13,7 @@ export class Home {
     readonly s3: S3,
     private readonly root: Address,
     private readonly fingerprint: string,
-  ) {
-    setMaxListeners(0, this.stopper.signal);
-  }
+  ) {}
 
   /** Aborts when the server stops. */
   get signal(): AbortSignal {

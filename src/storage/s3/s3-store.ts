@@ -1,8 +1,7 @@
 // One folder of objects in S3, read through the local cache.
 import { randomUUID } from "node:crypto";
-import { setMaxListeners } from "node:events";
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
-import { rename, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { severalAtOnce } from "../../base/at-once.ts";
 import { sumOf } from "../../base/collections.ts";
@@ -95,16 +94,12 @@ export class S3Store implements ObjectStore {
     return fitInCache(plan, this.cache, (path) => this.known.get(basename(path)) ?? 0, this.scratch);
   }
 
-  async adopt(files: readonly string[], extension = ".parquet", given?: AbortSignal): Promise<string[]> {
+  async adopt(files: readonly string[], extension = ".parquet", signal = this.home.signal): Promise<string[]> {
     const sizes = await Promise.all(files.map(async (file) => (await stat(file)).size));
-    // A signal of its own, for as many listeners as there are uploads.
-    const signal = AbortSignal.any([given ?? this.home.signal]);
-    setMaxListeners(0, signal);
     return this.create(sizes, extension, async (object, key, place) => {
       const file = present(files[place]);
       await Promise.all([this.home.s3.upload(object, file, signal), flush(file)]);
-      await rename(file, this.path(key));
-      this.cache.add(this.path(key), object.bytes);
+      this.cache.adopt(file, this.path(key), object.bytes);
     });
   }
 
