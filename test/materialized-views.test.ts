@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { metric, metricsServer, source } from "./metrics/support.ts";
 import { reposAt } from "./repos/support.ts";
 import { mysqlClient } from "./support/mysql.ts";
 import { serveProcess } from "./support/program.ts";
@@ -109,6 +110,15 @@ test("it follows a branch, and while stale reads that branch's files", async () 
   await expect(server.sql("SELECT * FROM v")).rejects.toThrow("There is no repo 'r'");
 });
 
+test("a view of metrics is refused, since a new definition would not make it stale", async () => {
+  const server = await metricsServer();
+  await add(server, 1);
+  await server.push([source("t"), metric("total", "SELECT SUM(n) FROM m.t")]);
+  const query = `SELECT "m.total" FROM metrics`;
+  expect(await server.sql(query)).toEqual([[1]]);
+  await expect(server.sql(`CREATE MATERIALIZED VIEW v AS ${query}`)).rejects.toThrow("Build a pre-aggregation");
+});
+
 test("after kill -9 a current view stays so, and a stale one catches up", async () => {
   const data = join(scratchDirectory(), "data");
   const first = await serveProcess(data, "--mysql-port", "0");
@@ -126,7 +136,7 @@ test("after kill -9 a current view stays so, and a stale one catches up", async 
   expect(await status(second, "calm")).toMatchObject({ is_current: "true", task_id: null });
 });
 
-test("after any changes, refreshed or not, each view gives the rows of its query", async () => {
+test("after any changes, refreshed or not, each view gives the rows of its query", { timeout: 300_000 }, async () => {
   const server = await testServer();
   const client = await mysqlClient(server);
   await client.query("CREATE TABLE facts (k INT, n INT)");

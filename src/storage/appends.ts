@@ -17,7 +17,7 @@ export function onlyAppends({ before, after, removed, deletes }: Change): boolea
 
 /** Undefined if the table has changed in another way too, or if a merge has mixed those rows with older ones. */
 export function appendedAfter(table: Table, version: number): Segment[] | undefined {
-  if ((table.appendsSince ?? table.version) > version) return undefined;
+  if ((table.appendsSince ?? table.version) > version || table.version < version) return undefined;
   const newer = table.segments.filter((segment) => broughtBy(segment).last > version);
   return newer.every((segment) => broughtBy(segment).first > version) ? newer : undefined;
 }
