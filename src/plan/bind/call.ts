@@ -16,6 +16,7 @@ import { bindCondition, bindExpression, type Site, sortKey } from "./expression.
 import { withoutRepeats } from "./once.ts";
 import type { Scope } from "./scope.ts";
 import { overUnnestedValues } from "./subquery.ts";
+import { withUnreadText } from "./unread-text.ts";
 import { bindWindowSpec } from "./window.ts";
 
 function findFunction(name: string, { semantics: { functions }, context }: Scope): FunctionEntry {
@@ -56,11 +57,11 @@ export function applyFunction(name: string, args: readonly Expr[], site: Site): 
   });
   const isMapped = (arg: Expr, index: number): boolean => isUnexpectedMulti(entry, arg, index);
   const [cell, another] = distinctExprs(args.filter(isMapped));
-  if (!cell) return bindEntry(name, entry, context, args);
+  if (!cell) return bindEntry(name, entry, context, withUnreadText(name, args, site.scope));
   if (another && name === "=") return call(SHARE_A_VALUE, cell, another);
   if (another) throw unsupported(`${name} takes only one multi-value argument; UNNEST the others first`);
   const singles = args.map((arg, index) => (isMapped(arg, index) ? EACH_VALUE : arg));
-  const body = bindEntry(name, entry, context, singles);
+  const body = bindEntry(name, entry, context, withUnreadText(name, singles, site.scope));
   return hasSubquery(body) ? overUnnestedValues(cell, body) : overValues(cell, body);
 }
 

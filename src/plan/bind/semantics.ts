@@ -28,6 +28,8 @@ export interface Semantics extends TypeRules {
   readonly ordersGroups: boolean;
   /** SELECT DISTINCT gives each value of multi-value text, as GROUP BY does, and not each cell. */
   readonly distinctSplits: boolean;
+  /** See unread-text.ts. */
+  readonly unreadTextIsUnequal: boolean;
   unknownTable(schema: string, name: string, isDefault: boolean): string;
   /** The codes that the dialect's clients tell these faults by. */
   readonly codes: { readonly unknownSchema?: string; readonly unknownTable?: string };
@@ -70,6 +72,7 @@ const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
     havingFilters: false,
     ordersGroups: true,
     distinctSplits: true,
+    unreadTextIsUnequal: true,
     conditions: ["boolean", "null", "bigint"],
     unknownTable: (schema, name, isDefault) => `Object '${name}' not found${isDefault ? "" : ` within '${schema}'`}`,
     codes: {},
@@ -83,6 +86,7 @@ const ownSemantics: Readonly<Record<"druid" | "mysql", Semantics>> = {
     havingFilters: true,
     ordersGroups: false,
     distinctSplits: false,
+    unreadTextIsUnequal: false,
     conditions: ["boolean", "null", "bigint", "largeint", "decimal", "float", "double", "varchar", "date", "timestamp"],
     unknownTable: (schema, name) => `Unknown table '${schema}.${name}'`,
     codes: { unknownSchema: "UnknownDatabase", unknownTable: "UnknownTable" },

@@ -3,18 +3,19 @@
 import { invalidInput, present } from "../../base/errors.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { outerColumns, substitute } from "../columns.ts";
-import { type Column, call, type Expr, literal, newColumn, nullOf, TRUE } from "../expr.ts";
+import { type Column, call, type Expr, newColumn, TRUE } from "../expr.ts";
 import { ARRAY_AGG } from "../functions/aggregates.ts";
 import { EACH_VALUE } from "../functions/arrays.ts";
 import { convert } from "../functions/cast.ts";
 import { comparable } from "../functions/coerce.ts";
 import { primitive } from "../functions/entry.ts";
-import { and, coalesce, EQUAL, isNull, mirrored, when } from "../functions/logic.ts";
+import { and, EQUAL, mirrored } from "../functions/logic.ts";
 import { aggregate, aggregateCall, ascending, computed, kept, type Plan, project, SINGLE_ROW } from "../plan.ts";
-import { arrayOf, BIGINT, BOOLEAN, isFloating, isInteger, MULTI, VARCHAR } from "../types.ts";
+import { arrayOf, BIGINT, BOOLEAN, MULTI, VARCHAR } from "../types.ts";
 import { applyFunction } from "./call.ts";
 import { bindExpression, itemsOf, type Site } from "./expression.ts";
 import { bindQuery } from "./query.ts";
+import { unequalIfUnread } from "./unread-text.ts";
 
 export function bindExists(query: syntax.Query, { scope }: Site): Expr {
   return { kind: "subquery", form: "exists", args: [], plan: bindQuery(query, scope).plan, results: [], type: BOOLEAN };
@@ -44,7 +45,7 @@ export function bindAny({ value, operator, query }: syntax.AnyComparison, site: 
   const aligned = pairs.map(([given, column]) => {
     const [arg = given, result = column] = comparable([given, column], site.scope.zone, site.scope.semantics);
     return {
-      arg: form === EQUAL ? unequalIfUnread(given, arg, column, site) : arg,
+      arg: form === EQUAL ? unequalIfUnread(given, arg, [column], site.scope) : arg,
       binding: result === column ? kept(column) : computed(column.name, result),
     };
   });
@@ -56,14 +57,6 @@ export function bindAny({ value, operator, query }: syntax.AnyComparison, site: 
     results: aligned.map(({ binding }) => binding.column),
     type: BOOLEAN,
   };
-}
-
-/** In Druid, text that is no number is not among a subquery's numbers, so NOT IN is true of it. */
-function unequalIfUnread(given: Expr, read: Expr, numbers: Column, { scope }: Site): Expr {
-  if (given.type.kind !== "varchar" || scope.context.dialect.name !== "druid") return read;
-  const stranger = isInteger(numbers.type) && read.type.kind === "decimal" ? "0.5" : Number.NaN;
-  if (stranger !== "0.5" && !isFloating(read.type)) return read;
-  return coalesce(read, when(isNull(given), nullOf(read.type), literal(stranger, read.type)));
 }
 
 /** `TRUE IN (SELECT condition FROM rows)`, which is NULL if no row is true and some are NULL. */
