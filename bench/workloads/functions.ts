@@ -6,7 +6,8 @@ export const rowsOf = (count: number): string => `
     'Item ' || n || ' of shelf ' || i % 97 AS s, ' ' || n || ' ' AS padded, n::VARCHAR AS digits,
     strftime(t, '%Y-%m-%dT%H:%M:%S.%gZ') AS iso, strftime(t, '%d/%m/%Y %H:%M:%S') AS written,
     concat_ws('.', 10, n % 251, n % 241, n % 239) AS ip, ['a' || n % 50, 'b' || n % 997, 'c'] AS tags,
-    '{"user":{"id":' || n || ',"name":"u' || i || '"}}' AS doc
+    '{"user":{"id":' || n || ',"name":"u' || i || '"}}' AS doc,
+    json_object('id', n, 'user', {'name': 'u' || i}, 'list', [n % 7, n % 11]) AS nested
   FROM (SELECT i, (hash(i) % 1000000000)::BIGINT AS n, epoch_ms(1600000000000 + i * 9973) AS t FROM range(${count}) r(i))`;
 
 const PARIS = "timezone('Europe/Paris', make_timestamptz(epoch_us(t)))";
@@ -84,7 +85,17 @@ export const scalars: Readonly<Record<string, Calls>> = {
     ["MV_ORDINAL(UPPER(ARRAY_TO_MV(tags)), 2)", "list_transform(tags, lambda tag: upper(tag))[2]"],
     ["MV_ORDINAL(MV_FILTER_PREFIX(ARRAY_TO_MV(tags), 'b'), 1)", "list_filter(tags, lambda tag: prefix(tag, 'b'))[1]"],
   ],
-  JSON: [["JSON_VALUE(PARSE_JSON(doc), '$.user.name')", "doc ->> '$.user.name'"]],
+  JSON: [
+    ["JSON_VALUE(nested, '$.user.name')", "nested ->> '$.user.name'"],
+    ["JSON_VALUE(nested, '$.id' RETURNING BIGINT)", "TRY_CAST(nested ->> '$.id' AS BIGINT)"],
+    ["JSON_VALUE(PARSE_JSON(doc), '$.user.name')", "doc ->> '$.user.name'"],
+    ["TO_JSON_STRING(JSON_QUERY(nested, '$.user'))", "(nested -> '$.user')::VARCHAR"],
+    ["ARRAY_LENGTH(JSON_QUERY_ARRAY(nested, '$.list'))", "len(nested -> '$.list[*]')"],
+    ["ARRAY_LENGTH(JSON_KEYS(nested, '$.user'))", "len(json_keys(nested, '$.user'))"],
+    ["TO_JSON_STRING(JSON_OBJECT('n': n, 's': s))", "json_object('n', n, 's', s)::VARCHAR"],
+    ["TO_JSON_STRING(TRY_PARSE_JSON(doc))", "TRY(json(doc))::VARCHAR"],
+    ["LENGTH(TO_JSON_STRING(JSON_MERGE(nested, '{\"x\":1}')))", "length(json_merge_patch(nested, '{\"x\":1}'))"],
+  ],
 };
 
 export const aggregates: Calls = [

@@ -11,6 +11,11 @@ const patternFaults =
 
 const causes: readonly (readonly [RegExp, ErrorCategory, string])[] = [
   [/^Invalid Input Error: Division by zero/, "INVALID_INPUT", rowFaults.divisionByZero],
+  [
+    /^(?:Invalid Input|Conversion) Error: Malformed JSON at byte .*?Input: "(.{0,60}).*"/s,
+    "INVALID_INPUT",
+    "'$1' is not valid JSON; TRY_PARSE_JSON gives NULL instead",
+  ],
   [/^Invalid Input Error: More than one row/, "INVALID_INPUT", rowFaults.manyRows],
   [
     /^(?:Conversion|Out of Range|Invalid Input) Error: .*(?:timestamp|date).* (?:range|overflow)|^Conversion Error: Could not convert (?:Timestamp|epoch)/i,

@@ -3,46 +3,34 @@ import { invalidInput, present } from "../../base/errors.ts";
 import { call, callWith, type Expr, nullOf, text } from "../expr.ts";
 import { keyOf } from "../identity.ts";
 import { UTC } from "../time.ts";
-import { arrayOf, JSON_TYPE, typeName, VARCHAR } from "../types.ts";
+import { JSON_TYPE, typeName, VARCHAR } from "../types.ts";
 import { cast, convert } from "./cast.ts";
 import { type FunctionEntry, oneLine, primitive } from "./entry.ts";
-import { jsonAt, leafPaths, scalarAt } from "./json-path.ts";
-import { JSON_ELEMENTS, TRY_PARSE_JSON } from "./json-values.ts";
+import { jsonAt, keysAt, leafPaths, scalarAt } from "./json-path.ts";
+import { JSON_ELEMENTS, PARSE_JSON, TRY_PARSE_JSON } from "./json-values.ts";
 import { coalesce, FAILURE_MARK, failure } from "./logic.ts";
 
-const fail = (message: string): string => `error('${FAILURE_MARK} InvalidJson ' || ${message})`;
-
-const PARSE = primitive(
-  "parse_json",
-  JSON_TYPE,
-  oneLine(`NULLIF(CASE WHEN json_valid($0) THEN json($0) WHEN $0 IS NOT NULL
-    THEN ${fail("'''' || left($0, 60) || ''' is not valid JSON; TRY_PARSE_JSON gives NULL instead'")} END, 'null')`),
-  { cost: 300, fails: "sometimes" },
-);
 const OBJECT = primitive("json_object", JSON_TYPE, "json_object($*)", { seesNulls: true, cost: 200 });
-const KEYS = primitive(
-  "json_keys",
-  arrayOf(VARCHAR),
-  oneLine(`CASE WHEN prefix($0, '{') THEN json_keys($0)
-    WHEN prefix($0, '[') THEN range(json_array_length($0)::BIGINT)::VARCHAR[] END`),
-  { cost: 200 },
-);
 
-/** The engine's own merges go into nested objects, and give `null` a meaning. */
-const entriesOf = (object: string): string =>
-  `COALESCE(from_json(${object}, '"MAP(VARCHAR,JSON)"'), ${fail("'JSON_MERGE was given an object with a key twice'")})`;
+/** The engine's own merges go into nested objects and drop a `null`, so here one only removes the keys that `b` has. */
+const withoutKeysOfB = `invoke(lambda keys, whole: if(list_has_any(json_keys(whole), keys), json_merge_patch(whole,
+  '{' || array_to_string(list_transform(keys, lambda key: to_json(key) || ':null'), ',') || '}'), whole), json_keys(b), a)`;
+const joined = (first: string): string =>
+  `invoke(lambda head, tail: CASE WHEN strlen(head) = 2 THEN tail WHEN strlen(tail) = 2 THEN head
+    ELSE head[:-2] || ',' || tail[2:] END, (${first})::VARCHAR, b::VARCHAR)`;
 const MERGE = primitive(
   "json_merge",
   JSON_TYPE,
   oneLine(`invoke(lambda a, b: CASE WHEN a IS NULL OR b IS NULL THEN NULL
-    WHEN prefix(a, '{') AND prefix(b, '{') THEN to_json(map_concat(${entriesOf("a")}, ${entriesOf("b")}))
-    WHEN prefix(a, '[') AND prefix(b, '[') THEN to_json(from_json(a, '["JSON"]') || from_json(b, '["JSON"]'))
-    ELSE ${fail("'JSON_MERGE takes all objects or all arrays, not ' || left(a, 30) || ' and ' || left(b, 30)")} END, $0, $1)`),
-  { cost: 1000, fails: "sometimes" },
+    WHEN prefix(a, '{') AND prefix(b, '{') THEN ${joined(withoutKeysOfB)}
+    WHEN prefix(a, '[') AND prefix(b, '[') THEN ${joined("a")}
+    ELSE error('${FAILURE_MARK} InvalidJson JSON_MERGE takes all objects or all arrays, not '
+      || left(a, 30) || ' and ' || left(b, 30)) END, $0, $1)::JSON`),
+  { cost: 600, fails: "sometimes" },
 );
 
 function parsed(name: string, value: Expr): Expr {
-  if (value.type.kind === "varchar") return call(PARSE, value);
+  if (value.type.kind === "varchar") return call(PARSE_JSON, value);
   if (value.type.kind === "json" || value.type.kind === "null") return convert(value, JSON_TYPE);
   throw invalidInput(`${name} takes text or JSON, not ${typeName(value.type)}`);
 }
@@ -84,7 +72,7 @@ export const jsonFunctions: readonly FunctionEntry[] = [
     names: "JSON_KEYS",
     params: ["json: json", "path?: text"],
     doc: "The keys of the object at the path, or the offsets of an array, as an array of text.",
-    bind: (_, json, path: Expr = text("$")) => call(KEYS, jsonAt(json, path)),
+    bind: (_, json, path: Expr = text("$")) => keysAt(json, path),
   },
   {
     names: "JSON_PATHS",

@@ -1,9 +1,9 @@
 // Druid's JSONPath: `$`, then steps of the forms `.name`, `['name']` and `[index]`.
-import { invalidInput } from "../../base/errors.ts";
-import { call, type Expr, isLiteral, nullOf, text } from "../expr.ts";
+import { invalidInput, present } from "../../base/errors.ts";
+import { argsOf, call, type Expr, isCallOf, isLiteral, nullOf, type Primitive, text } from "../expr.ts";
 import { arrayOf, BOOLEAN, JSON_TYPE, VARCHAR } from "../types.ts";
 import { oneLine, primitive, textOf } from "./entry.ts";
-import { JSON_SCALAR } from "./json-values.ts";
+import { JSON_SCALAR, PARSE_JSON } from "./json-values.ts";
 import { failure, not, when } from "./logic.ts";
 import { CONCAT } from "./operators.ts";
 
@@ -50,15 +50,34 @@ function checked(path: Expr): Expr {
   return when(not(isPath), failure("InvalidJsonPath", call(CONCAT, text("'"), path, text(ADVICE)), VARCHAR), path);
 }
 
+const KEYS = primitive(
+  "json_keys",
+  arrayOf(VARCHAR),
+  oneLine(`invoke(lambda keys, whole: CASE WHEN len(keys) > 0 THEN keys ELSE CASE json_type(whole, $1) WHEN 'OBJECT' THEN keys
+    WHEN 'ARRAY' THEN range(json_array_length(whole, $1)::BIGINT)::VARCHAR[] END END, json_keys($0, $1), $0)`),
+  { cost: 200 },
+);
+
+/** Each of these parses its document, so text that PARSE_JSON was given needs no parsing first. */
+const onText = new Map([EXTRACT, JSON_SCALAR, KEYS].map((fn): [Primitive, Primitive] => [fn, { ...fn, fails: "sometimes" }]));
+
+function read(fn: Primitive, document: Expr, enginePath: string): Expr {
+  const [unparsed] = isCallOf(document, PARSE_JSON) ? argsOf(document) : [];
+  return call(unparsed ? present(onText.get(fn)) : fn, unparsed ?? document, text(enginePath));
+}
+
+export function keysAt(json: Expr, path: Expr): Expr {
+  return read(KEYS, ...locate(json, path));
+}
+
 export function jsonAt(json: Expr, path: Expr): Expr {
   const [document, enginePath] = locate(json, path);
-  return enginePath === "$" ? document : call(EXTRACT, document, text(enginePath));
+  return enginePath === "$" ? document : read(EXTRACT, document, enginePath);
 }
 
 /** The text of a string, number or boolean, and NULL for anything else. */
 export function scalarAt(json: Expr, path: Expr): Expr {
-  const [document, enginePath] = locate(json, path);
-  return call(JSON_SCALAR, document, text(enginePath));
+  return read(JSON_SCALAR, ...locate(json, path));
 }
 
 // A walk by levels, since an expression cannot recurse. It stops at a scalar, and at an array of nothing else.

@@ -13,6 +13,10 @@ export const TRY_PARSE_JSON: Primitive = primitive(
   "NULLIF(CASE WHEN json_valid($0) THEN json($0) END, 'null')",
   { cost: 300 },
 );
+export const PARSE_JSON: Primitive = primitive("parse_json", JSON_TYPE, "NULLIF(json($0), 'null')", {
+  cost: 250,
+  fails: "sometimes",
+});
 
 /** The elements of an array. Any other value is an array of one. */
 export const JSON_ELEMENTS: Primitive = primitive(
