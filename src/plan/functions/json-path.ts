@@ -59,7 +59,9 @@ const KEYS = primitive(
 );
 
 /** Each of these parses its document, so text that PARSE_JSON was given needs no parsing first. */
-const onText = new Map([EXTRACT, JSON_SCALAR, KEYS].map((fn): [Primitive, Primitive] => [fn, { ...fn, fails: "sometimes" }]));
+const onText = new Map(
+  [EXTRACT, JSON_SCALAR, KEYS].map((fn): [Primitive, Primitive] => [fn, { ...fn, fails: "sometimes" }]),
+);
 
 function read(fn: Primitive, document: Expr, enginePath: string): Expr {
   const [unparsed] = isCallOf(document, PARSE_JSON) ? argsOf(document) : [];

@@ -8,7 +8,7 @@ const introduction = `# Functions
 <!-- Generated from src/plan/functions by \`npm run build && node scripts/document-functions.mjs\`, then formatted. -->
 
 Names may be written in any case. Unless its line says otherwise, a scalar function gives NULL for a NULL argument, and
-an aggregate skips NULLs. [sql.md](sql.md) has the clauses, the types and the differences from Druid.
+an aggregate skips NULLs. [sql.md](sql.md) has the clauses and the types.
 
 - An argument is converted to its parameter's kind as CAST would. \`?\` marks one that may be left out, \`...\` any number
   of them, and \`const\` one that must be a constant.
