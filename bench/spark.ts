@@ -1,9 +1,10 @@
 // Mortise on Spark beside stock Spark SQL: the same two one-core workers, the same segments, adaptive execution on.
-import { mkdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { startSpark } from "../scripts/spark/start.mjs";
 import { quoteType } from "../src/engines/spark/quote.ts";
-import { Storage } from "../src/storage/storage.ts";
+import { TableCatalog } from "../src/storage/catalog.ts";
+import { Database } from "../src/storage/database.ts";
 import { monitorOf, stockSession } from "../test/support/stock-spark.ts";
 import { filesOf, inScratch, type Options, once, parquetLoad, type Workload } from "./compare.ts";
 import { DuckDb, Mortise } from "./contenders.ts";
@@ -88,7 +89,7 @@ async function withTables(
       else for (const table of workload.tables) await loader.run(parquetLoad(files, table));
       await loader.stop();
     });
-    const views = await viewsOf(directory);
+    const views = viewsOf(directory, scratch);
     const mortise = await start();
     mortise.context = { ...workload.context, engine: "spark" };
     const sessions: Stock[] = [];
@@ -106,22 +107,21 @@ async function withTables(
   });
 }
 
-async function viewsOf(directory: string): Promise<string[]> {
-  const storage = await Storage.open({ directory, memoryBytes: 2 ** 30, hotBytes: 0 });
-  await storage.settled();
-  const statements = ["druid", "lookup"]
-    .flatMap((schema) => storage.tables(schema))
-    .flatMap(({ name, columns, segments }) => {
-      const fields = columns.map((column) => ({ ...column, field: segments[0]?.fields[column.id]?.name }));
-      const schema = fields.map(({ field, type }) => `${field} ${quoteType(type)}`);
-      const path = storage.store.uri(`{${segments.map(({ key }) => key)}}`);
-      return [
-        `CREATE TEMP VIEW ${name}_files (${schema}) USING parquet OPTIONS (path '${path}')`,
-        `CREATE TEMP VIEW ${name} (${columns.map((column) => column.name)}) AS SELECT * FROM ${name}_files`,
-      ];
-    });
-  await storage.close();
-  return statements;
+/** The catalog is read from a copy, since a process that has opened one keeps its lock. */
+function viewsOf(directory: string, scratch: string): string[] {
+  for (const name of readdirSync(directory).filter((each) => each.startsWith("catalog.")))
+    copyFileSync(join(directory, name), join(scratch, name));
+  const database = new Database(scratch, () => {});
+  const { tables } = new TableCatalog(database);
+  database.close();
+  return [...tables.values()].flatMap(({ name, columns, segments }) => {
+    const schema = columns.map(({ id, type }) => `${segments[0]?.fields[id]?.name} ${quoteType(type)}`);
+    const path = join(directory, "segments", `{${segments.map(({ key }) => key)}}`);
+    return [
+      `CREATE TEMP VIEW ${name}_files (${schema}) USING parquet OPTIONS (path 'file://${path}')`,
+      `CREATE TEMP VIEW ${name} (${columns.map((column) => column.name)}) AS SELECT * FROM ${name}_files`,
+    ];
+  });
 }
 
 const millions = (rows: number): string => (rows / 1e6).toFixed(2);

@@ -78,6 +78,8 @@ export const limits = {
   searchSilenceMs: 5 * 60_000,
   /** How long Spark may take to open a session or to stop a job. */
   sparkSilenceMs: 60_000,
+  /** Of one shuffle. */
+  sparkPartitions: 2 ** 15,
   /** Of the rows that go to Spark with one query, as JSON. */
   sparkTravellingBytes: 64 * 2 ** 20,
 } as const;

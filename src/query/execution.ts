@@ -229,7 +229,7 @@ export class Execution {
 
   /** Fetches the external inputs, chooses an engine, then optimizes a bound plan and lowers it. Its stages are yet to run. */
   async plan(bound: Plan, statement: Statement = this.statement): Promise<Prepared> {
-    const settled = settledChoice(statement, this);
+    const settled = settledChoice(bound, statement, this);
     for (const input of this.inputs.values()) {
       const { relation } = input;
       await input.fetch(this.bindsAgain);

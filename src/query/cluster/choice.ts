@@ -1,6 +1,7 @@
-// Which engine a statement may run on, as far as that can be told without a plan.
+// Which engine a statement may run on, as far as that can be told before it is optimized.
 import { invalidInput } from "../../base/errors.ts";
 import { refusal } from "../../engines/spark/refusal.ts";
+import type { Plan } from "../../plan/plan.ts";
 import type { Statement } from "../../sql/syntax.ts";
 import type { EngineChoice } from "../../tasks/tasks.ts";
 import type { Execution } from "../execution.ts";
@@ -13,17 +14,20 @@ const CHANGING_ROWS: ReadonlySet<string> = new Set(["update", "delete"]);
 
 /** Nothing if the cluster has a say. */
 export function settledChoice(
+  bound: Plan,
   statement: Statement,
   { settings, environment, dialect }: Execution,
 ): EngineChoice | undefined {
-  if (settings.engine === "spark") {
+  // The row that reports a finished write must not depend on the cluster.
+  const isReply = bound.kind === "values" && statement.kind !== "query";
+  if (settings.engine === "spark" && !isReply) {
     if (CHANGING_ROWS.has(statement.kind)) throw refusal(statement.kind.toUpperCase());
     if (!environment.cluster && WITH_QUERY.has(statement.kind))
       throw invalidInput("The engine 'spark' needs a cluster; start the server with --spark sc://HOST:PORT");
   }
   if (!environment.cluster) return NO_CLUSTER;
   if (settings.engine === "embedded") return embedded("the query asks for it");
-  if (!WITH_QUERY.has(statement.kind) || dialect.forms.has("index names"))
+  if (isReply || !WITH_QUERY.has(statement.kind) || dialect.forms.has("index names"))
     return embedded("this kind of statement always runs here");
   return undefined;
 }

@@ -57,7 +57,8 @@ export class SparkCluster {
     const isForced = settings.engine === "spark";
     const isSmall = embedded(`its estimated input is not above ${describeBytes(minInputSize)}`);
     if (!isForced && mostBytesRead(bound) <= minInputSize) return { engine: isSmall };
-    const mostTasks = settings.maxNumTasks === undefined ? undefined : Math.max(1, settings.maxNumTasks - 1);
+    const { maxNumTasks = Infinity } = settings;
+    const mostTasks = maxNumTasks > limits.sparkPartitions ? undefined : Math.max(1, maxNumTasks - 1);
     const jobFor = async (cores: number): Promise<Planned & { job: Job }> => {
       const cluster: Cluster = {
         workers: Math.min(cores, mostTasks ?? cores),

@@ -3,6 +3,7 @@ import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { sumOf } from "../../base/collections.ts";
 import { MortiseError, present } from "../../base/errors.ts";
+import { limits } from "../../base/limits.ts";
 import { log } from "../../base/log.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { adapt } from "../../engines/spark/adapt.ts";
@@ -11,6 +12,7 @@ import { BROADCAST_FAILED } from "../../engines/spark/errors.ts";
 import { SparkPrinter } from "../../engines/spark/print-plan.ts";
 import { describeOperators } from "../../engines/spark/profile.ts";
 import type { Operator, SparkPlan, SparkRelation } from "../../engines/spark/protocol.ts";
+import { quoteType } from "../../engines/spark/quote.ts";
 import type { Tuning } from "../../engines/spark/settings.ts";
 import { parquetRelation, travellingRelation, withSources } from "../../engines/spark/sources.ts";
 import { bytesOf, type Cluster, withExchanges } from "../../optimizer/cluster/exchanges.ts";
@@ -42,11 +44,11 @@ export interface Ending {
 const PART_BYTES = 4 * 2 ** 20;
 const PARTITION_BYTES = 128 * 2 ** 20;
 const PAGE_BYTES = 64 * 2 ** 20;
-const MOST_PARTITIONS = 2 ** 15;
 
 export class Job {
   /** With the exchange of each join. */
   readonly plan: Plan;
+  /** For EXPLAIN: the query, before its rows are put in the form in which they travel or are stored. */
   readonly sql: string;
   /** From 0 to 1. */
   progress = 0;
@@ -57,14 +59,15 @@ export class Job {
     request: (sql, sources) => ({ root: withSources(sql, sources) }),
   };
 
-  /** It is refused here if any part has no form on Spark. */
+  /** It is refused here if any function or type has no form on Spark. */
   constructor(
     private readonly optimized: Plan,
     private readonly columns: readonly Column[],
     private readonly around: Surroundings,
   ) {
     this.plan = withExchanges(optimized, around.cluster);
-    this.sql = this.print(this.plan, this.returning).sql;
+    this.sql = this.print(this.plan, { finish: (plan) => ({ plan, columns }) }).sql;
+    for (const { type } of columns) quoteType(type);
   }
 
   get sharesStore(): boolean {
@@ -144,7 +147,7 @@ export class Job {
 
   private print(
     plan: Plan,
-    ending: Ending,
+    ending: Pick<Ending, "finish">,
   ): Pick<SparkPrinter, "sources"> & ReturnType<typeof lowerForWorkers> & { sql: string } {
     const lowered = lowerForWorkers(adapt(plan), this.around.sharesStore);
     const finished = ending.finish(lowered.plan);
@@ -175,7 +178,7 @@ export class Job {
       relations.set(name, relation);
     }
     const tuning: Tuning = {
-      partitions: mostTasks ?? partitionsFor(plan, cluster),
+      partitions: Math.min(partitionsFor(plan, cluster), mostTasks ?? Infinity),
       isBounded: mostTasks !== undefined,
       neverBroadcasts,
       // Spark measures the hash table, which is several times the size of its rows, and at least one page.
@@ -202,5 +205,5 @@ function partitionsFor(plan: Plan, { workers }: Cluster): number {
       : 0;
   });
   const wanted = Math.max(2 * workers, Math.max(...shuffled) / PARTITION_BYTES);
-  return Math.min(MOST_PARTITIONS, 2 ** Math.ceil(Math.log2(wanted)));
+  return Math.min(limits.sparkPartitions, 2 ** Math.ceil(Math.log2(wanted)));
 }

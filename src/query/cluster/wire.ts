@@ -4,7 +4,6 @@ import { limits } from "../../base/limits.ts";
 import { printQuery } from "../../engines/duckdb/print-plan.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { lower } from "../../engines/lower.ts";
-import { quoteType } from "../../engines/spark/quote.ts";
 import { textShaped } from "../../engines/spark/sources.ts";
 import { describeBytes } from "../../optimizer/cluster/exchanges.ts";
 import { type Column, callWith, type Expr, type Primitive } from "../../plan/expr.ts";
@@ -30,8 +29,6 @@ const ROW: Primitive = primitive("row", VARCHAR, ({ args }) => `(',' || json_obj
 });
 
 export function asLines(rows: Plan, columns: readonly Column[]): { plan: Plan; columns: [Column] } {
-  // A type that Spark lacks is refused, even if no function reads it.
-  for (const { type } of columns) quoteType(type);
   const texts = columns.map((column) => callWith(AS_TEXT, [column], textShaped(column.type)));
   const line = computed("line", callWith(ROW, texts));
   return { plan: project(rows, [line]), columns: [line.column] };
