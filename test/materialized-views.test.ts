@@ -97,6 +97,7 @@ test("it follows a branch, and while stale reads that branch's files", async () 
   await server.sql(`CREATE MATERIALIZED VIEW v AS ${query}`);
   await server.sql(`CREATE MATERIALIZED VIEW manual REFRESH MANUAL AS ${query}`);
   await server.sql("CREATE MATERIALIZED VIEW above AS SELECT total * 2 AS twice FROM manual");
+  await server.sql("CREATE MATERIALIZED VIEW whole AS SELECT * FROM TABLE(REPO_FILES('r@master:/*.csv'))");
   await api.put("r@master", { "b.csv": "n\n2\n" });
   const all = "SELECT * FROM v, manual, above, TABLE(APPEND('manual'))";
   expect(await server.sql(all)).toEqual([[3, 3, 6, 3]]);
@@ -105,6 +106,7 @@ test("it follows a branch, and while stale reads that branch's files", async () 
   expect(await status(server, "above")).toMatchObject({ is_current: "true", inputs: "druid.manual, r@master" });
   expect(await status(server, "manual")).toMatchObject({ stale_reason: "'r@master' has changed" });
   expect(await server.sql(all)).toEqual([[3, 3, 6, 3]]);
+  expect(await server.sql("SELECT n FROM whole ORDER BY n")).toEqual([[1], [2]]);
 
   await api.call("DELETE", "/r");
   await expect(server.sql("SELECT * FROM v")).rejects.toThrow("There is no repo 'r'");

@@ -20,7 +20,7 @@ import { externTests } from "./s3/extern.ts";
 const minio = await testMinio();
 const KB = 1024;
 
-/** Every read goes to the segments, since there is no hot copy. */
+/** By default there is no hot copy, so every read goes to the segments. */
 async function serverOnS3(options: Partial<ServerOptions> = {}, prefix = randomUUID()) {
   const settings = { store: `s3://${minio.bucket}/${prefix}`, hotBytes: 0, ...options };
   const server = await testServer(settings);
@@ -139,12 +139,16 @@ test("with S3 away a statement says so and writes nothing, and works again when 
   const first = await serverOnS3();
   await fill(first, 2);
   await first.sql("REPLACE INTO gone OVERWRITE ALL SELECT 1 AS n PARTITIONED BY ALL");
+  const withHotCopy = await serverOnS3({ hotBytes: undefined });
+  await fill(withHotCopy, 1);
+  await withHotCopy.settled();
   await minio.halt();
-  const server = await first.restart();
+  const [server, hot] = [await first.restart(), await withHotCopy.restart()];
   try {
     await expect(server.sql(TOTAL)).rejects.toThrow(/^s3:.* could not be read: S3 is not available \(.*refused\)$/);
     await expect(fill(server, 1)).rejects.toThrow("S3 is not available");
     await server.sql("DROP TABLE gone");
+    expect(await hot.sql(TOTAL)).toEqual(totalOf(2000));
   } finally {
     await minio.resume();
   }

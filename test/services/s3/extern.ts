@@ -21,6 +21,8 @@ export function externTests(minio: Awaited<ReturnType<typeof testMinio>>) {
     expect(await read({ prefixes })).toEqual([1, 2, 3, 4]);
     expect(await read({ prefixes, objectGlob: "**.json" })).toEqual([1, 2, 3]);
     expect(await read({ prefixes, objectGlob: "in/*{(2).json,.txt}" })).toEqual([2, 4]);
+    const undeclared = extern({ prefixes, objectGlob: "**.json" }).replace("EXTEND (n BIGINT)", "");
+    expect(await server.sql(undeclared)).toEqual([[1], [2], [3]]);
     expect(await server.sql(`SELECT n FROM TABLE(EXTERN('s3://${bucket}/in/a.json'))`)).toEqual([[1]]);
     expect(await server.sql(`SELECT SUM(n) FROM TABLE(EXTERN('s3://${bucket}/in/deep/'))`)).toEqual([[3]]);
 
