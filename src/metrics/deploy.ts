@@ -4,7 +4,7 @@ import { invalidInput } from "../base/errors.ts";
 import type { Query } from "../sql/syntax.ts";
 import { buildModel } from "./model/build.ts";
 import { type Fault, Faults } from "./model/faults.ts";
-import type { Cube, Nodes } from "./model/model.ts";
+import { type Cube, isTableNode, type Nodes } from "./model/model.ts";
 import { fullNameOf, readNode, readPreagg, type Written } from "./model/read.ts";
 import { columnsOfSource } from "./model/sources.ts";
 import type { NodeSpec, PreaggSpec } from "./model/spec.ts";
@@ -14,6 +14,7 @@ import { readOf } from "./reads.ts";
 import { questionOf } from "./request.ts";
 import { candidateFor } from "./routing/candidate.ts";
 import type { Evidence } from "./routing/evidence.ts";
+import { reachOf } from "./routing/paths.ts";
 import { State, type StoredNode } from "./state.ts";
 
 export interface Project {
@@ -84,6 +85,8 @@ export class Deployment {
     const definitions = this.definitions(evidence);
     const { model, nodes } = buildModel(definitions, faults);
     for (const node of model.values()) if (node.kind === "cube") checkCube(node, nodes, faults);
+    for (const node of model.values())
+      if (isTableNode(node)) faults.within(node.name, "dimension_links", () => reachOf(node));
     const preaggs = this.resolvePreaggs(nodes, evidence);
     const remarks = (found: readonly Fault[]): Remark[] =>
       found.map(({ name, field, message }) => ({

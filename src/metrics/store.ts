@@ -1,9 +1,10 @@
 // The current state, read from the catalog when it is first needed, and the way into statements that ask for metrics.
+import { CUBES_SCHEMA } from "../plan/relation.ts";
 import type { Execution } from "../query/execution.ts";
 import type { Expander, Expansion } from "../query/expansion.ts";
 import type { SchemaProvider } from "../sources/schema.ts";
 import type { Storage } from "../storage/storage.ts";
-import { CUBES_SCHEMA, cubesSchema } from "./relations/cubes.ts";
+import { cubesSchema } from "./relations/cubes.ts";
 import { expansionOf } from "./relations/expansion.ts";
 import { State } from "./state.ts";
 

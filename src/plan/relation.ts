@@ -6,6 +6,8 @@ import type { SqlType } from "./types.ts";
 
 export const DEFAULT_SCHEMA = "druid";
 export const LOOKUP_SCHEMA = "lookup";
+/** The metrics layer's views. */
+export const CUBES_SCHEMA = "cubes";
 export const TIME_COLUMN = "__time";
 
 /** Bounds that hold for every value but NULL. Times are in microseconds, and dates in days. */

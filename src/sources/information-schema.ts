@@ -1,7 +1,7 @@
 // INFORMATION_SCHEMA, in Druid's shape.
 import { druidType } from "../plan/druid-types.ts";
 import { functionsByName } from "../plan/functions/table.ts";
-import { type Catalog, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
+import { type Catalog, CUBES_SCHEMA, LOOKUP_SCHEMA, TIME_COLUMN } from "../plan/relation.ts";
 import { BIGINT, isNumeric, VARCHAR } from "../plan/types.ts";
 import { tableKey } from "../storage/table.ts";
 import { type SchemaProvider, systemSchema, systemTable } from "./schema.ts";
@@ -38,7 +38,12 @@ export const informationSchema: SchemaProvider = systemSchema("INFORMATION_SCHEM
       TABLE_NAME: [VARCHAR, ({ table }) => table],
       TABLE_TYPE: [
         VARCHAR,
-        ({ schema, stored }) => (SYSTEM_SCHEMAS.includes(schema) ? "SYSTEM_TABLE" : stored?.view ? "VIEW" : "TABLE"),
+        ({ schema, stored }) =>
+          SYSTEM_SCHEMAS.includes(schema)
+            ? "SYSTEM_TABLE"
+            : (stored ? stored.view : schema === CUBES_SCHEMA)
+              ? "VIEW"
+              : "TABLE",
       ],
       IS_JOINABLE: [VARCHAR, () => "YES"],
       IS_BROADCAST: [VARCHAR, ({ schema }) => yesOrNo(schema === LOOKUP_SCHEMA)],

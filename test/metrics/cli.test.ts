@@ -100,7 +100,7 @@ test("the older layout names nodes by their paths", async () => {
     "dj.yaml": "name: Old\nprefix: m",
     "old/sales.source.yaml":
       "table: any.druid.sales\ndimension_links:\n- type: join\n  node_column: origin\n  dimension_node: @old.land",
-    "old/lands.source.yaml": "table: any.druid.countries",
+    "old/lands.source.yaml": "table: any.druid.countries\ndimension_links:\n  id: {dimension: '@old.land', column: id}",
     "old/land.dimension.yaml": "query: SELECT * FROM @old.lands\nprimary_key: id",
     "total.metric.yaml": "query: SELECT SUM(amount) FROM @old.sales",
   });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { metric, metricsServer, named, shopModel, shopServer, transform } from "./support.ts";
+import { reposAt } from "../repos/support.ts";
+import { link, metric, metricsServer, named, shopModel, shopServer, source, transform } from "./support.ts";
 
 type Shops = Awaited<ReturnType<typeof shopServer>>;
 
@@ -130,4 +131,49 @@ test("none can stand on the clock", async () => {
   const { build, rows } = await shopServer([...shopModel(), ...aged]);
   expect(await rows("age")).toEqual([[35]]);
   await expect(build("ages", "age", "")).rejects.toThrow("Nothing would tell when this pre-aggregation is stale");
+});
+
+test("one that holds a range of time serves only requests within it", async () => {
+  const server = await shopServer();
+  await server.run(
+    "CREATE TABLE january AS SELECT sold, SUM(amount) AS total FROM sales WHERE sold < '2024-02-01' GROUP BY 1",
+  );
+  await server.push(shopModel(), [
+    { ...declared, table: "january", metrics: { "m.revenue": "total" }, dimensions: { "m.day.id": "sold" } },
+  ]);
+  await server.send("/preaggs/m.rolled/availability/", {
+    min_temporal_partition: [20240101],
+    max_temporal_partition: [20240131],
+  });
+  for (const test of [
+    "m.day.id < '2024-02-01'",
+    "'2024-01-09' >= m.sales.sold",
+    "m.day.id IN ('2024-01-09', '2023-01-01')",
+  ])
+    expect(await verdictOf(server, "revenue", "", [test])).toBe("used");
+  for (const test of [
+    "TRUE",
+    "m.day.id > '2024-01-02'",
+    "m.day.id.year = '2024-01-01'",
+    "m.day.id IN ('2024-01-09', '2024-02-05')",
+  ])
+    expect(await verdictOf(server, "revenue", "", [test])).toContain("the request reads more");
+});
+
+test("a metric stands on repo files through a view, and follows their commits", async () => {
+  const { url, run, push, build, answer, rows } = await shopServer();
+  const repos = reposAt(url);
+  await repos.create("tips");
+  await repos.put("tips@master", { "/a.csv": "shop,tip\n1,2\n3,4\n" });
+  await run("CREATE MATERIALIZED VIEW tips AS SELECT * FROM TABLE(REPO_FILES('tips@master:/*.csv'))");
+  await push([
+    ...shopModel(),
+    source("tips", [link("tips.shop", "shop")]),
+    metric("tipped", "SELECT SUM(tip) FROM m.tips"),
+  ]);
+  await build("tipped", "tipped", "country.name");
+  await repos.put("tips@master", { "/b.csv": "shop,tip\n2,10\n" });
+  expect(await rows("tipped")).toEqual([[16]]);
+  await run("");
+  expect(await answer("tipped")).toMatchObject({ rows: [[16]], preaggs: [{ used: true }] });
 });

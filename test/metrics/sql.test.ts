@@ -65,7 +65,10 @@ test("SELECT from metrics, in Druid's dialect", async () => {
 test("a MySQL client finds cubes and metrics, and prepares a request", async () => {
   const server = await shopServer(nodes);
   const client = await mysqlClient(server, { database: "cubes" });
-  expect(await client.rows("SHOW TABLES")).toEqual([["by_country"], ["metrics"]]);
+  expect(await client.rows("SHOW FULL TABLES")).toEqual([
+    ["by_country", "VIEW"],
+    ["metrics", "VIEW"],
+  ]);
   expect((await client.rows("DESCRIBE by_country")).map(([name]) => name)).toEqual(["name", "revenue", "views"]);
   expect((await client.rows("DESCRIBE metrics")).map(([name]) => name)).toEqual(
     expect.arrayContaining(["m.country.name[from]", "m.revenue"]),

@@ -18,15 +18,28 @@ function named(node: Written): Written {
   };
 }
 
+/** The oldest form is a map from each column to its dimension. */
+function linksOf({ dimension_links: links }: Written): (Written | null)[] {
+  if (Array.isArray(links)) return links;
+  const byColumn = Object.entries(links ?? {});
+  return byColumn.map(([column, to]) => ({
+    node_column: column,
+    dimension_node: to?.dimension,
+    dimension_column: to?.column,
+    // Two links to one dimension need roles.
+    role: byColumn.filter(([, other]) => other?.dimension === to?.dimension).length > 1 ? column : undefined,
+  }));
+}
+
 export function fromOlderLayout(given: readonly Written[]): Written[] {
   const nodes = given.map(named);
   const keys = new Map(nodes.map(({ name, primary_key: key }) => [name, [key].flat()]));
   return nodes.map((node, place) => {
-    if (node === given[place] || !Array.isArray(node.dimension_links)) return node;
-    const links = node.dimension_links.map((link: Written | null) => {
-      const { node_column: column, ...rest } = link ?? {};
+    if (node === given[place]) return node;
+    const links = linksOf(node).map((link) => {
+      const { node_column: column, dimension_column: target, ...rest } = link ?? {};
       if (!column || !rest.dimension_node) return link;
-      const [key, more] = keys.get(rest.dimension_node) ?? [];
+      const [key, more] = target ? [target] : (keys.get(rest.dimension_node) ?? []);
       return {
         ...(key !== undefined && !more && { join_on: `${node.name}.${column} = ${rest.dimension_node}.${key}` }),
         ...rest,

@@ -78,6 +78,8 @@ export const nodeSpecs = {
     query: name.optional(),
     queries: list(name).optional(),
     required_dimensions: list(name),
+    fixed_grain: refused("it is not supported, and the numbers would be wrong without it"),
+    reaggregate: refused("it is not supported, and the numbers would be wrong without it"),
     ...described("columns direction unit significant_digits min_decimal_exponent max_decimal_exponent metric_metadata"),
   }),
   cube: z.object({

@@ -6,9 +6,9 @@ import { attributesOf, plainAttribute, type Question } from "../request.ts";
 import type { Candidate } from "../routing/candidate.ts";
 import type { Evidence } from "../routing/evidence.ts";
 import { addsRows, type Join, type Place, type Step } from "../routing/paths.ts";
-import { missedBound } from "../routing/ranges.ts";
+import { hasRange, missedRows } from "../routing/ranges.ts";
 import type { Router } from "../routing/route.ts";
-import { measuresOf, type Preagg } from "./preagg.ts";
+import { measuresOf, type Preagg, partitionOf } from "./preagg.ts";
 
 export interface PreaggVerdict {
   readonly name: string;
@@ -103,7 +103,7 @@ export function whyUnfit(
     : undefined;
 }
 
-/** Its own joins must have lost no row and repeated none, where the request would not make them. */
+/** Its own joins must have lost no row and repeated none, where the request would not make them, and it must lack no time. */
 async function whyRowsDiffer(
   { preagg, joins }: Rollup,
   candidate: Candidate,
@@ -126,7 +126,11 @@ async function whyRowsDiffer(
     if (typeof columns !== "string" && columns.get(place.column.name.toLowerCase())?.type.kind === "multi")
       return `it counts a row once for each value of '${attribute.name}'`;
   }
-  return undefined;
+  const { availability } = preagg.definition;
+  if (!hasRange(availability)) return undefined;
+  const partition = partitionOf(preagg);
+  if (!partition) return "its availability record has a range, and temporal_partitions names none of its dimensions";
+  return missedRows(candidate, availability, partition, await evidence.extentOf(partition, preagg));
 }
 
 export async function matchPreaggs(
@@ -139,9 +143,7 @@ export async function matchPreaggs(
   const preaggs = state.preaggsOf(candidate.node);
   for (const preagg of preaggs) {
     const found = question.useMaterialized
-      ? (whyUnfit(preagg, evidence) ??
-        missedBound(candidate, preagg.definition.availability) ??
-        fit(preagg, candidate, question))
+      ? (whyUnfit(preagg, evidence) ?? fit(preagg, candidate, question))
       : "the request asks for none";
     if (typeof found === "string") reasons.set(preagg, found);
     else fitting.add(found);

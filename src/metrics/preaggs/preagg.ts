@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import { minBy } from "../../base/collections.ts";
 import { invalidInput, present } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
+import { isTime } from "../../plan/types.ts";
 import type { Inputs, TableName } from "../../storage/table.ts";
 import { findAttribute } from "../model/attributes.ts";
 import {
@@ -57,6 +58,17 @@ export interface Preagg extends Selection {
 
 export function measuresOf({ aggregates }: MetricSource): Measure[] {
   return aggregates.flatMap(({ measures }) => measures);
+}
+
+/** What the range in its availability record is of: the dimension that the record names, or else its only time. */
+export function partitionOf({ grain, definition }: Preagg): Place | undefined {
+  const [named] = definition.availability?.temporal_partitions ?? [];
+  const [first, rival] = grain.filter(({ attribute, column }) =>
+    named === undefined
+      ? isTime(attribute.column.type)
+      : [column, attribute.name, attribute.column.name].includes(named),
+  );
+  return rival ? undefined : first?.place;
 }
 
 function sourceOf(metric: Metric, attributes: readonly Attribute[], named: string | undefined): MetricSource {

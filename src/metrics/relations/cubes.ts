@@ -1,14 +1,13 @@
 // The schema `cubes`: a view for each cube, and the relation `metrics`, so that SQL tools can find them.
 import { groupBy, memoized } from "../../base/collections.ts";
 import { invalidInput } from "../../base/errors.ts";
-import type { Relation, RelationColumn } from "../../plan/relation.ts";
+import { CUBES_SCHEMA, type Relation, type RelationColumn } from "../../plan/relation.ts";
 import type { SchemaProvider } from "../../sources/schema.ts";
 import { columnsOf } from "../answers.ts";
 import { type Cube, type Model, shortName } from "../model/model.ts";
 import { questionOf } from "../request.ts";
 import { attributesOfMetrics } from "../routing/dimensions.ts";
 
-export const CUBES_SCHEMA = "cubes";
 export const METRICS_TABLE = "metrics";
 
 /** By its full name, and first by its last segment if that is its alone. */

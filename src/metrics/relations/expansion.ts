@@ -3,6 +3,7 @@ import { z } from "zod";
 import { present, type Span } from "../../base/errors.ts";
 import { validated } from "../../base/validate.ts";
 import type { StandIn } from "../../plan/bind/scope.ts";
+import { CUBES_SCHEMA } from "../../plan/relation.ts";
 import type { Execution, Pinned } from "../../query/execution.ts";
 import type { Expansion } from "../../query/expansion.ts";
 import type { Name, OrderItem, Query, Select, TableExpression } from "../../sql/syntax.ts";
@@ -14,7 +15,7 @@ import { Evidence } from "../routing/evidence.ts";
 import { Router } from "../routing/route.ts";
 import { readQuery, walk } from "../sql/tree.ts";
 import type { State } from "../state.ts";
-import { CUBES_SCHEMA, cubesByName, METRICS_TABLE } from "./cubes.ts";
+import { cubesByName, METRICS_TABLE } from "./cubes.ts";
 import { MetricSelect } from "./select.ts";
 
 const contextSchema = z.object({

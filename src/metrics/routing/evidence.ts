@@ -15,8 +15,10 @@ import { changedInput } from "../../storage/freshness.ts";
 import type { Inputs } from "../../storage/table.ts";
 import type { Link, NodeColumn, TableNode } from "../model/model.ts";
 import { byLowerName } from "../model/sources.ts";
-import { conditionText, type Definitions, statementOf } from "../sql/definitions.ts";
+import { conditionText, type Definitions, placeText, statementOf } from "../sql/definitions.ts";
 import { nameText } from "../sql/print.ts";
+import type { Selection } from "./candidate.ts";
+import type { Place } from "./paths.ts";
 
 type Findings<Subject extends object, Value> = WeakMap<Subject, { readonly inputs: Inputs; readonly value: Value }>;
 type Row = readonly unknown[];
@@ -25,6 +27,7 @@ type Columns = ReadonlyMap<string, NodeColumn>;
 const nodeColumns: Findings<TableNode, Columns> = new WeakMap();
 const repeatedKeys: Findings<Link, Row | undefined> = new WeakMap();
 const repeatedMatches: Findings<Link, Row | undefined> = new WeakMap();
+const extents: Findings<Place, Row> = new WeakMap();
 const unmatchedRows: Findings<Link, Row | undefined> = new WeakMap();
 
 const columnOf =
@@ -114,6 +117,14 @@ export class Evidence {
       return `SELECT 1 FROM ${values} LEFT ANTI JOIN ${definitions.table(link.to)} d ON ${on}`;
     };
     return (await this.firstRow(unmatchedRows, link, unmatched)) !== undefined;
+  }
+
+  /** The least and the greatest value at one of a selection's places, as text. */
+  extentOf(place: Place, { node }: Selection): Promise<Row> {
+    const ends = ["MIN", "MAX"].map((end) => `CAST(${end}(${placeText(place)}) AS STRING)`);
+    const sql = (definitions: Definitions): string =>
+      `SELECT ${ends} FROM ${definitions.table(node)} t0${definitions.joins(place.step.path)}`;
+    return this.find(extents, place, sql, async (bound) => (await this.rows(bound)).flat());
   }
 
   private firstRow(

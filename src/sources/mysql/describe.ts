@@ -2,7 +2,7 @@
 import { sumOf } from "../../base/collections.ts";
 import { MortiseError } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
-import type { Catalog } from "../../plan/relation.ts";
+import { type Catalog, CUBES_SCHEMA } from "../../plan/relation.ts";
 import { type SqlType, VARCHAR } from "../../plan/types.ts";
 import { liveRows, type StoredColumn, type Table, type TableName } from "../../storage/table.ts";
 
@@ -72,7 +72,7 @@ export class Descriptions {
       schema,
       name,
       stored,
-      type: stored?.view ? "VIEW" : stored ? "BASE TABLE" : "SYSTEM VIEW",
+      type: (stored ? stored.view : schema === CUBES_SCHEMA) ? "VIEW" : stored ? "BASE TABLE" : "SYSTEM VIEW",
       rows: segments && sumOf(segments, liveRows),
       bytes: segments && sumOf(segments, (segment) => segment.bytes),
       comment: stored?.declared?.comment ?? "",
