@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { filesOf, inScratch, type Options, parquetLoad, type Workload } from "./compare.ts";
 import { DuckDb, Mortise } from "./contenders.ts";
 import { expectSameRows, geometricMean, printHeading, printRow, race, times } from "./measure.ts";
-import { aggregates, rowsOf, scalars, windows } from "./workloads/functions.ts";
+import { aggregates, ownColumns, rowsOf, scalars, windows } from "./workloads/functions.ts";
 
 const MOST_RUNS = 3;
 
@@ -39,7 +39,7 @@ export async function functions(scale: number, options: Options): Promise<void> 
     const mortise = await Mortise.start(join(directory, "mortise"), files);
     const duckdb = await DuckDb.open(join(directory, "peer.duckdb"));
     try {
-      await mortise.run(parquetLoad(files, { name: "calls" }));
+      await mortise.run(parquetLoad(files, { name: "calls" }).replace("SELECT *", `SELECT ${ownColumns}`));
       await duckdb.run(`CREATE TABLE calls AS FROM '${join(files, "calls.parquet")}'; CHECKPOINT`);
       await mortise.waitUntilHot();
       printHeading(workload.title, ["Call", "Mortise", "DuckDB", "Mortise takes"]);

@@ -10,6 +10,9 @@ export const rowsOf = (count: number): string => `
     json_object('id', n, 'user', {'name': 'u' || i}, 'list', [n % 7, n % 11]) AS nested
   FROM (SELECT i, (hash(i) % 1000000000)::BIGINT AS n, epoch_ms(1600000000000 + i * 9973) AS t FROM range(${count}) r(i))`;
 
+/** Mortise also stores the tags as multi-value text, which DuckDB lacks. */
+export const ownColumns = "*, ARRAY_TO_MV(tags) AS labels";
+
 const PARIS = "timezone('Europe/Paris', make_timestamptz(epoch_us(t)))";
 
 /** Ours, then DuckDB's where it is written otherwise. */
@@ -81,9 +84,9 @@ export const scalars: Readonly<Record<string, Calls>> = {
     ["ARRAY_ORDINAL(STRING_TO_ARRAY(s, ' '), 2)", "string_split(s, ' ')[2]"],
   ],
   "Multi-value text": [
-    ["ARRAY_TO_MV(tags) = 'a7'", "list_contains(tags, 'a7')"],
-    ["MV_ORDINAL(UPPER(ARRAY_TO_MV(tags)), 2)", "list_transform(tags, lambda tag: upper(tag))[2]"],
-    ["MV_ORDINAL(MV_FILTER_PREFIX(ARRAY_TO_MV(tags), 'b'), 1)", "list_filter(tags, lambda tag: prefix(tag, 'b'))[1]"],
+    ["labels = 'a7'", "list_contains(tags, 'a7')"],
+    ["MV_ORDINAL(UPPER(labels), 2)", "list_transform(tags, lambda tag: upper(tag))[2]"],
+    ["MV_ORDINAL(MV_FILTER_PREFIX(labels, 'b'), 1)", "list_filter(tags, lambda tag: prefix(tag, 'b'))[1]"],
   ],
   JSON: [
     ["JSON_VALUE(nested, '$.user.name')", "nested ->> '$.user.name'"],

@@ -68,6 +68,7 @@ const numbers = [
   ...doubles,
   literal("9.99", types.decimal(3, 2)),
   literal("-0.05", types.decimal(3, 2)),
+  literal("6.00", types.decimal(3, 2)),
   ...[0.5, 0.1, 2 ** 25].map((value) => literal(Math.fround(value), types.FLOAT)),
 ];
 const times = [

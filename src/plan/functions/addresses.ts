@@ -14,7 +14,7 @@ const PARSE_V4 = primitive(
   "ipv4_parse",
   BIGINT,
   oneLine(String.raw`CASE WHEN regexp_full_match($0, '(${octet}\.){3}${octet}')
-    THEN list_reduce(string_split($0, '.')::BIGINT[], lambda total, part: total * 256 + part) END`),
+    THEN invoke(lambda p: ((p[1] * 256 + p[2]) * 256 + p[3]) * 256 + p[4], string_split($0, '.')::BIGINT[]) END`),
   {
     spark: oneLine(`CASE WHEN $0 RLIKE ${sparkText(`^(${octet}\\.){3}${octet}\\z`)}
  THEN aggregate(split($0, '[.]'), 0L, (total, part) -> total * 256 + int(part)) END`),

@@ -14,7 +14,7 @@ import { UPPER } from "./text.ts";
 
 const sparkPrintf = "CASE WHEN $1 IS NOT NULL THEN printf($0, $1) END";
 // Past 15 digits, Java and the embedded engine write a double differently.
-const PRINTF_DOUBLE = primitive("printf", VARCHAR, "printf($0, $1)", { cost: 50 });
+const PRINTF_DOUBLE = primitive("string_format", VARCHAR, "printf($0, $1)", { cost: 50 });
 export const PRINTF: Primitive = primitive("printf", VARCHAR, "printf($0, $1)", { spark: sparkPrintf, cost: 50 });
 const PRINTF_UNSIGNED = primitive("printf", VARCHAR, "printf($0, CAST(CAST($1 AS BIT) AS UBIGINT))", {
   spark: sparkPrintf,

@@ -32,9 +32,9 @@ const sparkParseIso = oneLine(`timestamp_millis(unix_millis(CASE
 const PARSE_ISO = primitive(
   "parse_iso",
   TIMESTAMP,
-  oneLine(`date_trunc('millisecond', CASE WHEN ${usualShapes.map((shape) => `$0 LIKE '${shape}'`).join(" OR ")}
-    THEN TRY_CAST($0 AS TIMESTAMP) WHEN regexp_full_match(trim($0), '${ISO_INSTANT}')
-    THEN make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ))) END)`),
+  oneLine(`CASE ${usualShapes.map((shape) => `WHEN $0 LIKE '${shape}' THEN TRY_CAST($0 AS TIMESTAMP)`).join(" ")}
+    WHEN regexp_full_match(trim($0), '${ISO_INSTANT}')
+    THEN date_trunc('millisecond', make_timestamp(epoch_us(TRY_CAST(${completed} AS TIMESTAMPTZ)))) END`),
   { spark: sparkParseIso, cost: 30 },
 );
 const withOffset = `\\d[T ].*${ISO_OFFSET} *$`;

@@ -2,6 +2,7 @@
 
 import { invalidInput, present } from "../../base/errors.ts";
 import {
+  type Call,
   call,
   callWith,
   type Expr,
@@ -31,7 +32,22 @@ export const LIKE: Primitive = primitive("like", BOOLEAN, "($0 LIKE $1)", {
   spark: String.raw`($0 LIKE replace($1, '\\', '\\\\'))`,
   cost: 10,
 });
-const LIKE_ESCAPED = primitive("like", BOOLEAN, "($0 LIKE $1 ESCAPE $2)", { cost: 15, fails: "sometimes" });
+
+/** Spark lets only `%`, `_` and the escape character itself be escaped. */
+function sparkLikeEscaped({ args }: Call): string | undefined {
+  const [pattern, mark = ""] = [textOf(args[1]), textOf(args[2])];
+  const rest = ["%", "_"].reduce(
+    (left, wild) => left?.replaceAll(mark + wild, " "),
+    pattern?.replaceAll(mark + mark, " "),
+  );
+  return rest === undefined || rest.includes(mark) || "%_".includes(mark) ? undefined : "($0 LIKE $1 ESCAPE $2)";
+}
+
+const LIKE_ESCAPED = primitive("like", BOOLEAN, "($0 LIKE $1 ESCAPE $2)", {
+  spark: sparkLikeEscaped,
+  cost: 15,
+  fails: "sometimes",
+});
 
 export function like(value: Expr, pattern: Expr, escapeCharacter: string | undefined): Expr {
   if (escapeCharacter === undefined) return call(LIKE, value, pattern);

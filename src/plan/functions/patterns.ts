@@ -149,7 +149,8 @@ function inJava({ written, inClass }: Token): string | undefined {
 /** The engine's constant pattern as one that Java matches in the same way, if there is one. */
 export function javaPattern(constant: Expr | undefined): string | undefined {
   const pattern = textOf(constant);
-  if (pattern === undefined) return undefined;
+  // A pattern that starts by repeating nothing is no pattern to either engine.
+  if (pattern === undefined || /^[*+?]/.test(pattern)) return undefined;
   const parts = tokensOf(pattern).map(inJava);
   // The flags: only \n ends a line, and case is ignored beyond ASCII too.
   return parts.includes(undefined) ? undefined : `(?du:${parts.join("")})`;

@@ -23,13 +23,14 @@ A call runs on Spark only if it gives the embedded engine's answer there. These 
 
 - JSON values and functions, sketches, and a CAST of an array to text;
 - a regular expression that varies by row, has a flag other than \`i\` and \`s\`, or names a script such as \`\\p{Greek}\`;
-- LIKE with an escape character, \`%f\` and \`%e\` in STRING_FORMAT, and parsing a week, a day of the year or nanoseconds;
+- LIKE with an escape character and a pattern that varies by row, \`%f\` and \`%e\` in STRING_FORMAT, and parsing a week or a day of the year;
 - \`<\`, MIN, MAX and their kin on arrays; DISTINCT and quantiles over a window;
-- division of LARGEINT, and in the MySQL dialect of DECIMAL; a DOUBLE as a DECIMAL of over 15 digits, or as text in the MySQL dialect;
-- ARRAY_QUANTILE, DECODE_BASE64_UTF8, the two BITWISE_CONVERT functions, RAND and UUID.
+- integer division of LARGEINT, and \`/\` of a DECIMAL with over 12 places; a DOUBLE as a DECIMAL of over 15 digits, or as text in the MySQL dialect;
+- ARRAY_QUANTILE, DECODE_BASE64_UTF8, the two BITWISE_CONVERT functions, and the MySQL dialect's ARRAY_SLICE, RAND and UUID.
 
 The engines can differ in the last digits of a DOUBLE from a sum, a logarithm or the like, and in whether a variance
 that overflows is infinite or NaN. Each has its own time zone and Unicode tables. Years outside 1 to 9999 were not compared.
+A DECIMAL quotient of over 18 whole digits may overflow on Spark, which is an error.
 `;
 
 function row({ names, params, doc }: FunctionEntry): string {

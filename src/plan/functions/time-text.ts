@@ -1,4 +1,5 @@
 // Times written and read by a Joda pattern.
+
 import { present, unsupported } from "../../base/errors.ts";
 import { call, callWith, type Expr, instant, integer, nullOf, type Primitive, text } from "../expr.ts";
 import type { Zone } from "../time.ts";
@@ -11,6 +12,7 @@ import { PRINTF } from "./format.ts";
 import { type PatternPart, translatePattern } from "./joda.ts";
 import { COALESCE, equal, isNull, when } from "./logic.ts";
 import { CONCAT } from "./operators.ts";
+import { sparkText } from "./spark.ts";
 import { sparkStrptime } from "./spark-time.ts";
 import { parts } from "./time-parts.ts";
 
@@ -36,6 +38,7 @@ const SPELL_OUT_UTC = primitive("spell_out_utc", VARCHAR, "if(suffix($0, 'Z'), l
 });
 /** The engine would round them, perhaps up to the next second. */
 const WITHOUT_NANOS = primitive("without_nanos", VARCHAR, String.raw`regexp_replace($0, '([.,]\d{6})\d{1,3}', '\1')`, {
+  spark: `regexp_replace($0, ${sparkText(String.raw`^(?s)(.*?[.,]\d{6})\d{1,3}`)}, ${sparkText("$1")})`,
   cost: 60,
 });
 const FRACTION = primitive("fraction", VARCHAR, "rpad(strftime($0, '%f'), $1::INTEGER, '0')", {

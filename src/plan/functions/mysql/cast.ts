@@ -25,11 +25,16 @@ import {
   TEXT_TO_DATETIME,
 } from "./wall-clock.ts";
 
-const FLOATING_TO_TEXT = primitive("text", VARCHAR, String.raw`regexp_replace(CAST($0 AS VARCHAR), '\.0$', '')`, {
-  cost: 40,
-});
+const FLOATING_TO_TEXT = primitive(
+  "double_to_text",
+  VARCHAR,
+  String.raw`regexp_replace(CAST($0 AS VARCHAR), '\.0$', '')`,
+  {
+    cost: 40,
+  },
+);
 const TEXT_TO_LARGEINT = primitive(
-  "parse_integer",
+  "text_to_largeint",
   LARGEINT,
   oneLine(String.raw`CASE WHEN regexp_full_match($0, ' *[+-]?\d+(\.\d*)? *')
     THEN TRY_CAST(split_part($0, '.', 1) AS HUGEINT) END`),

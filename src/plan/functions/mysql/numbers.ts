@@ -51,7 +51,19 @@ function printQuotient({ args, type }: Call): string {
     * '1e-${scale}'::DECIMAL(38,${scale}) AS $T)`);
 }
 
-const DECIMAL_QUOTIENT = primitive("/", quotientType, printQuotient, { fails: "sometimes", cost: 80 });
+/** Spark would round at a scale of its own choice first, so the whole part and the fraction are each an integer quotient. */
+function sparkQuotient({ type }: Call): string | undefined {
+  const { scale } = asDecimal(type);
+  if (scale > 12) return undefined;
+  const fraction = `(abs($0 % $1) * ${powerOfTen(scale)}BD * 2BD + abs($1)) div (abs($1) * 2BD)`;
+  return `CAST(CAST(($0 - $0 % $1) / $1 AS DECIMAL(38,0)) + (${fraction}) * if(($0 < 0) = ($1 < 0), 1e-${scale}BD, -1e-${scale}BD) AS $T)`;
+}
+
+const DECIMAL_QUOTIENT = primitive("/", quotientType, printQuotient, {
+  spark: sparkQuotient,
+  fails: "sometimes",
+  cost: 80,
+});
 const DECIMAL_REMAINDER = portable("mod", typeOfFirst, "CAST($0 % $1 AS $T)", { fails: "sometimes", cost: 10 });
 
 function quotient(a: Expr, b: Expr): Expr {
