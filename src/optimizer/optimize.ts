@@ -119,6 +119,7 @@ export function optimize(bound: Plan, { optimize: mode, skew, cluster }: Steerin
   // The rest suit the embedded engine alone.
   if (cluster) return { plan: settle(plan, [pruneColumns], run), rules: [...rules] };
   plan = useCodes(plan, run);
-  plan = settle(plan, [pruneColumns, groupOnDays, groupInRanges, hashSparseKeys], run);
+  plan = settle(plan, [pruneColumns, groupOnDays], run);
+  plan = applyOnce(plan, [groupInRanges, hashSparseKeys], run);
   return { plan, rules: [...rules] };
 }

@@ -5,7 +5,7 @@ import { factsAt } from "../../plan/facts.ts";
 import { AT_LEAST, and, isNull, LESS, or } from "../../plan/functions/logic.ts";
 import { instantiate } from "../../plan/identity.ts";
 import { type Aggregate, filter, type Plan, unionAll } from "../../plan/plan.ts";
-import { outputOf } from "../../plan/traverse.ts";
+import { inputsOf, outputOf, subqueriesOf } from "../../plan/traverse.ts";
 import { asFilteredScan } from "../common-scan.ts";
 import { costOf, hashingCost, indexingCost } from "../estimates/cost.ts";
 import { profileOf } from "../estimates/distinct.ts";
@@ -18,6 +18,7 @@ const MOST_RANGES = 8;
 /** A stored range is rounded outward, and may pass what a BIGINT holds. */
 const LARGEST_BOUND = 9e18;
 
+/** The ranges that this rule made, which it does not split again. */
 const made = new WeakSet<Plan>();
 
 /**
@@ -27,8 +28,8 @@ const made = new WeakSet<Plan>();
 export const groupInRanges: Rule = {
   name: "group-in-ranges",
   rewrite(plan, _, judge): Plan {
-    if (plan.kind !== "aggregate" || plan.sets || made.has(plan) || outerColumns(plan).size > 0) return plan;
-    const source = asFilteredScan(plan.input);
+    if (plan.kind !== "aggregate" || plan.sets || made.has(plan.input) || outerColumns(plan).size > 0) return plan;
+    const source = subqueriesOf(plan).length === 0 ? asFilteredScan(plan.input) : undefined;
     const [key] = plan.keys
       .map(({ expr }) => expr)
       .filter((expr) => expr.kind === "column" && (expr.type.kind === "bigint" || expr.type.kind === "code"))
@@ -54,7 +55,7 @@ export const groupInRanges: Rule = {
       return plan;
     const branches = parts.map((part) => {
       const copy = instantiate(part);
-      made.add(copy.plan);
+      for (const input of inputsOf(copy.plan)) made.add(input);
       return { input: copy.plan, columns: outputOf(plan).map(copy.renamed) };
     });
     return unionAll(outputOf(plan), branches);
