@@ -94,7 +94,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const givenToken = options.token ?? process.env.MORTISE_TOKEN;
   const token = givenToken || randomUUID();
   const access = { importDir: resolve(options.importDir), hidden };
-  const lookups = new Lookups(storage, access);
+  const lookups = new Lookups(storage, { ...access, s3: config.s3 });
   const schemas = [storedSchema(DEFAULT_SCHEMA), lookups.schema(), sysSchema(storage, tasks), informationSchema];
   const openExtern = externOpener(storage, access, config.s3);
   const openRepoFiles = repoFilesOpener(repos, storage);

@@ -7,7 +7,9 @@ import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { databaseAddress } from "../../src/sources/databases/address.ts";
+import { jsonRows } from "../../src/sources/json-rows.ts";
 import { shownFactory } from "../../src/sources/lookups/spec.ts";
+import { entryColumns, LookupTable } from "../../src/sources/lookups/table.ts";
 import { cached, lookupOf } from "../support/lookups.ts";
 import { type TestServer, testServer } from "../support/server.ts";
 
@@ -123,6 +125,39 @@ test("a query sees one state", async () => {
       expect([count, ...values]).toEqual([500, seen, seen, seen]);
     }
   }
+});
+
+test("readers keep a lookup's hot version while a change is not hot yet", async () => {
+  const server = await testServer();
+  const { storage } = server.services;
+  const table = new LookupTable(storage, { tier: "__default", name: "l", version: "v1" });
+  const entries = (rows: (string | null)[][]) => {
+    const { key, value } = entryColumns();
+    return { plan: jsonRows([key, value], rows), key, value };
+  };
+  await table.replace(
+    entries([
+      ["a", "0"],
+      ["b", "0"],
+      ["c", "0"],
+    ]),
+    {},
+  );
+  await server.settled();
+  let meanwhile: ReturnType<typeof storage.moment> | undefined;
+  storage.onCommit(() => (meanwhile ??= storage.moment()));
+  const before = storage.table({ schema: "lookup", name: "l" });
+  await table.change(
+    () =>
+      entries([
+        ["a", "1"],
+        ["b", null],
+        ["d", "1"],
+      ]),
+    {},
+  );
+  expect(meanwhile?.tables.get("lookup/l")).toBe(before);
+  expect(await lookupOf(server, "l").entries()).toEqual({ a: "1", c: "0", d: "1" });
 });
 
 test("a prefix takes the folder's newest file that matches", async () => {

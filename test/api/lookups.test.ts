@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { newColumn } from "../../src/plan/expr.ts";
+import { VARCHAR } from "../../src/plan/types.ts";
+import { jsonRows } from "../../src/sources/json-rows.ts";
 import { type TestServer, testServer } from "../support/server.ts";
 
 const LOOKUPS = "/druid/coordinator/v1/lookups";
@@ -58,6 +61,22 @@ test("only a valid spec with a later version replaces a lookup", async () => {
   expect((await fetch(`${server.url}${LOOKUPS}/config/__default/ages`, { method: "DELETE" })).status).toBe(202);
   expect((await fetch(`${server.url}${LOOKUPS}/status/__default/ages`)).status).toBe(404);
   await expect(server.sql(ENTRIES)).rejects.toThrow("ages");
+});
+
+test("a lookup that an earlier release stored without a key takes a new version", async () => {
+  const server = await testServer();
+  const { storage } = server.services;
+  const columns = ["k", "v"].map((name) => ({ name, column: newColumn(name, VARCHAR) }));
+  const plan = jsonRows(
+    columns.map(({ column }) => column),
+    [["a", "old"]],
+  );
+  const write = { schema: "lookup", name: "ages", properties: { tier: "__default", version: "v1" }, plan, columns };
+  await storage.engine.using((session) => storage.writes.write(session, write));
+  await server.settled();
+  await send(server, "/__default/ages", spec("v2", '{"a":"new"}'));
+  await server.settled();
+  expect(await server.sql(ENTRIES)).toEqual([["a", "new"]]);
 });
 
 test("lookups are listed, looked into and removed by tier", async () => {

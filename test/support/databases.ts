@@ -59,7 +59,7 @@ export async function startPostgres({ tls = true } = {}) {
   return { url, port, jdbc: `jdbc:postgresql://${HOST}:${port}/postgres`, sql, ...(await restartable(root, start)) };
 }
 
-export async function startMariadb({ tls = false } = {}) {
+export async function startMariadb() {
   const [root, port] = [serviceFolder("mariadb"), await freePort()];
   const options = { cwd: root, ...unprivileged };
   const common = ["--no-defaults", `--datadir=${root}/data`, "--innodb-log-file-size=16M"];
@@ -72,9 +72,7 @@ export async function startMariadb({ tls = false } = {}) {
     `--socket=${root}/socket`,
     `--init-file=${root}/start.sql`,
   ];
-  settings.push("--default-time-zone=+09:00", "--innodb-flush-log-at-trx-commit=0");
-  if (tls) await selfSigned(root);
-  settings.push(...(tls ? [`--ssl-cert=${root}/server.crt`, `--ssl-key=${root}/server.key`] : ["--skip-ssl"]));
+  settings.push("--default-time-zone=+09:00", "--innodb-flush-log-at-trx-commit=0", "--skip-ssl");
   const start = () =>
     runService(["/usr/sbin/mariadbd", ...common, ...settings], "ready for connections", options, "SIGTERM");
   async function sql(text: string) {

@@ -5,7 +5,6 @@ import { addAbortSignal } from "node:stream";
 import {
   type Broker,
   Connection,
-  compressionsAlgorithms,
   fetchV13,
   IS_CONTROL,
   IS_TRANSACTIONAL,
@@ -15,7 +14,7 @@ import {
 import { groupBy } from "../../base/collections.ts";
 import { MortiseError, present } from "../../base/errors.ts";
 import { allowedAddress } from "../connect.ts";
-import { zstdDecoder } from "../external/unpack/zstd.ts";
+import { completeCodecs } from "./codecs.ts";
 import { CLIENT_ID, type KafkaSettings, rootOf, topicFault } from "./settings.ts";
 
 export interface Position {
@@ -47,20 +46,7 @@ const FETCH_BYTES = 2 ** 19;
 const IDLE_WAIT_MS = 250;
 const METADATA_MS = 2000;
 
-// The client leaves zstd to Node, which has it from version 22.15.
-if (!compressionsAlgorithms.zstd.available) {
-  const decode = await zstdDecoder();
-  Object.assign(compressionsAlgorithms.zstd, {
-    decompressSync(batch: Buffer): Buffer {
-      const chunks: Buffer[] = [];
-      const decoding = decode([batch]);
-      let step = decoding.next();
-      for (; !step.done; step = decoding.next()) chunks.push(Buffer.from(step.value));
-      if (!step.value) throw new Error("a batch of its records is damaged");
-      return Buffer.concat(chunks);
-    },
-  });
-}
+await completeCodecs();
 
 export class TopicReader {
   private readonly connections = new Map<string, Promise<Connection>>();

@@ -1,10 +1,13 @@
-// A lookup from a file under the import directory, the newest file of a folder there, or a URL.
+// A lookup from a URL, or from a file or the newest of several, under the import directory or on S3.
 import { copyFile, stat } from "node:fs/promises";
-import { basename, dirname, join, normalize } from "node:path";
+import { basename, dirname, join, posix } from "node:path";
+import { unescape as percentDecoded } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import { minBy } from "../../base/collections.ts";
 import { invalidInput, MortiseError, present, unsupported } from "../../base/errors.ts";
 import { quoteText } from "../../engines/duckdb/quote.ts";
+import type { S3, S3Object } from "../../storage/s3/client.ts";
+import { parseS3Uri, type S3Access, s3Uri } from "../../storage/s3/config.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { checkedUrls, download } from "../external/download.ts";
 import { type LocalAccess, localFiles } from "../external/local-files.ts";
@@ -14,14 +17,18 @@ import { contentMark, inWorkspace, type LookupSource } from "./feed.ts";
 import { loadFile } from "./file-entries.ts";
 import type { UriNamespace } from "./spec.ts";
 
+export interface FileAccess extends LocalAccess {
+  readonly s3: S3Access;
+}
+
 interface Origin {
-  check(): Promise<void>;
+  check?(): Promise<void>;
   /** A copy in the workspace, which nobody changes while it is read. */
   fetch(workspace: Workspace): Promise<InputFile>;
 }
 
-export function uriSource(spec: UriNamespace, storage: Storage, access: LocalAccess): LookupSource {
-  const origin = /^https?:/i.test(spec.uri ?? "") ? webOrigin(present(spec.uri)) : localOrigin(spec, access);
+export function uriSource(spec: UriNamespace, storage: Storage, access: FileAccess): LookupSource {
+  const origin = originOf(spec, access);
   return {
     check: origin.check,
     pauseMs: () => spec.pollPeriod || Number.POSITIVE_INFINITY,
@@ -34,6 +41,35 @@ export function uriSource(spec: UriNamespace, storage: Storage, access: LocalAcc
         if (mark === table.mark) return;
         await loadFile(table, file, spec.namespaceParseSpec, mark, workspace);
       }),
+  };
+}
+
+function originOf(spec: UriNamespace, access: FileAccess): Origin {
+  if (/^s3[an]?:/i.test(spec.uri ?? present(spec.uriPrefix))) return s3Origin(spec, access.s3);
+  return /^https?:/i.test(spec.uri ?? "") ? webOrigin(present(spec.uri)) : localOrigin(spec, access);
+}
+
+function s3Origin({ uri, uriPrefix, fileRegex }: UriNamespace, access: S3Access): Origin {
+  const { bucket, key } = parseS3Uri(uri ?? present(uriPrefix), "The lookup's URI");
+  const named = { bucket, key: percentDecoded(key) };
+  async function newestObject(s3: S3, workspace: Workspace): Promise<S3Object> {
+    const listed: (S3Object & Candidate)[] = [];
+    for await (const object of s3.list(named, workspace.signal))
+      if (object.bytes > 0) listed.push({ ...object, name: posix.basename(object.key), changed: object.modified ?? 0 });
+    return newest(listed, s3Uri(named), fileRegex, workspace);
+  }
+  return {
+    async fetch(workspace) {
+      const [path, { signal }] = [join(workspace.directory, "copy"), workspace];
+      const s3 = await (await import("../../storage/s3/client.ts")).S3.open(access);
+      try {
+        const object = await (uri === undefined ? newestObject(s3, workspace) : s3.describe(named, signal));
+        await s3.download(object, path, signal);
+        return { label: s3Uri(object), path };
+      } finally {
+        s3.close();
+      }
+    },
   };
 }
 
@@ -59,7 +95,8 @@ function localOrigin({ uri, uriPrefix, fileRegex }: UriNamespace, access: LocalA
       const files = await find();
       if (uri !== undefined && files.length > 1)
         throw invalidInput(`${name} is several files; uriPrefix takes the newest`);
-      const { label, path } = uri === undefined ? await newest(files, name, fileRegex, workspace) : present(files[0]);
+      const { label, path } =
+        uri === undefined ? await newest(await filesIn(name, files), name, fileRegex, workspace) : present(files[0]);
       const copy = join(workspace.directory, "copy");
       const before = await stat(path);
       await copyFile(path, copy);
@@ -73,7 +110,9 @@ function localOrigin({ uri, uriPrefix, fileRegex }: UriNamespace, access: LocalA
 function pathOf(uri: string): string {
   if (!/^[a-z][\w+.-]+:/i.test(uri)) return uri;
   if (!/^file:/i.test(uri))
-    throw unsupported("A lookup's uri is a path, or a file, http or https URL; its uriPrefix is a path or a file URL");
+    throw unsupported(
+      "A lookup's uri is a path, or an s3, file, http or https URL; its uriPrefix cannot be http or https",
+    );
   try {
     return fileURLToPath(uri);
   } catch {
@@ -81,21 +120,30 @@ function pathOf(uri: string): string {
   }
 }
 
-/** Of the folder's own files whose whole name matches. The engine matches, since it cannot take exponential time. */
-async function newest(
-  files: readonly InputFile[],
+interface Candidate {
+  readonly name: string;
+  readonly changed: number;
+}
+
+/** As in Druid, the files of deeper folders do not count. */
+function filesIn(folder: string, all: readonly InputFile[]): Promise<(InputFile & Candidate)[]> {
+  const own = all.filter(({ label }) => dirname(label) === dirname(join(folder, "file")));
+  return Promise.all(
+    own.map(async (file) => ({ ...file, name: basename(file.label), changed: (await stat(file.path)).mtimeMs })),
+  );
+}
+
+/** Of those whose whole name matches. The engine does the matching, since it cannot take exponential time. */
+async function newest<File extends Candidate>(
+  files: readonly File[],
   folder: string,
   pattern = ".*",
   workspace: Workspace,
-): Promise<InputFile> {
-  const own = files.filter(({ label }) => dirname(label) === dirname(join(normalize(folder), "file")));
-  const names = `[${own.map(({ label }) => quoteText(basename(label))).join(", ")}]::VARCHAR[]`;
+): Promise<File> {
+  const names = `[${files.map(({ name }) => quoteText(name)).join(", ")}]::VARCHAR[]`;
   const matches = await workspace.rows<[boolean]>(`SELECT regexp_full_match(unnest(${names}), ${quoteText(pattern)})`);
-  const dated = own
-    .filter((_, place) => matches[place]?.[0])
-    .map(async (file) => ({ file, changed: (await stat(file.path)).mtimeMs }));
   // Of two files of one time, the later name wins.
-  const found = minBy((await Promise.all(dated)).reverse(), ({ changed }) => -changed);
+  const found = minBy(files.filter((_, place) => matches[place]?.[0]).reverse(), ({ changed }) => -changed);
   if (!found) throw invalidInput(`No file in ${folder} matches '${pattern}'`);
-  return found.file;
+  return found;
 }

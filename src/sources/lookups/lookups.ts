@@ -10,14 +10,13 @@ import { checkedTableName } from "../../plan/bind/ingestion.ts";
 import { LOOKUP_SCHEMA } from "../../plan/relation.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { liveRows } from "../../storage/table.ts";
-import type { LocalAccess } from "../external/local-files.ts";
 import { jsonRows } from "../json-rows.ts";
 import { type SchemaProvider, storedSchema } from "../schema.ts";
 import { Feed, type LookupSource } from "./feed.ts";
 import { pairsOf } from "./file-entries.ts";
 import { databaseSource } from "./from-database.ts";
 import { KafkaSource } from "./from-kafka.ts";
-import { uriSource } from "./from-uri.ts";
+import { type FileAccess, uriSource } from "./from-uri.ts";
 import { type LiveFactory, liveFactory, shownFactory, specsByTier } from "./spec.ts";
 import { entriesText, entryColumns, LookupTable, type LookupVersion } from "./table.ts";
 
@@ -49,7 +48,7 @@ export class Lookups {
 
   constructor(
     private readonly storage: Storage,
-    private readonly access: LocalAccess,
+    private readonly access: FileAccess,
   ) {}
 
   /** The schema `lookup`. One that has no entries yet must not pass for empty, or for misspelt. */

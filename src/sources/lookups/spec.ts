@@ -128,6 +128,6 @@ export function shownFactory(factory: unknown): string {
   return JSON.stringify(factory, (name, value) => {
     if (value !== null && SECRET_NAME.test(name)) return HIDDEN;
     if (typeof value !== "string" || !/^(uri|connectURI)$/.test(name)) return value;
-    return value.replace(/^([\w:+]+\/\/[^:/?]*:)[^/?]*@/, `$1${HIDDEN}@`).replace(/\?.*/s, `?${HIDDEN}`);
+    return value.replace(/\/\/[^/?]*@/, `//${HIDDEN}@`).replace(/\?.*/s, `?${HIDDEN}`);
   });
 }

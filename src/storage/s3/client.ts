@@ -16,6 +16,8 @@ export interface S3Object extends Address {
   readonly bytes: number;
   /** With it, a download fails if the object is replaced meanwhile. */
   readonly etag?: string;
+  /** Of a listed one, in milliseconds since 1970. */
+  readonly modified?: number;
 }
 
 export interface ClientOptions extends S3Access {
@@ -61,8 +63,8 @@ export class S3 {
     do {
       const command = new aws.ListObjectsV2Command({ Bucket: bucket, Prefix: key, ContinuationToken: token });
       const page = await this.call("listed", prefix, signal, (options) => this.client.send(command, options));
-      for (const { Key = "", Size = 0, ETag } of page.Contents ?? [])
-        yield { bucket, key: Key, bytes: Size, etag: ETag };
+      for (const { Key = "", Size = 0, ETag, LastModified } of page.Contents ?? [])
+        yield { bucket, key: Key, bytes: Size, etag: ETag, modified: LastModified?.getTime() };
       token = page.NextContinuationToken;
     } while (token);
   }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { cached, lookupOf } from "../../support/lookups.ts";
 import type { testMinio } from "../../support/minio.ts";
 import { testServer } from "../../support/server.ts";
 
@@ -6,6 +7,22 @@ export function externTests(minio: Awaited<ReturnType<typeof testMinio>>) {
   const { bucket } = minio;
   const extern = (source: object) =>
     `SELECT n FROM TABLE(EXTERN('${JSON.stringify({ type: "s3", ...source })}', '{"type":"json"}')) EXTEND (n BIGINT) ORDER BY n`;
+
+  test("a lookup follows an object, or the newest under a prefix", async () => {
+    const server = await testServer();
+    const [one, newest] = [lookupOf(server, "one"), lookupOf(server, "newest")];
+    const polled = { type: "uri", namespaceParseSpec: { format: "simpleJson" }, pollPeriod: 50 };
+    await minio.put("maps/n-1.json", '{"a": "1"}');
+    await one.post(cached({ ...polled, uri: `s3://${bucket}/maps/n-1.json` }));
+    await newest.post(cached({ ...polled, uriPrefix: `s3://${bucket}/maps/`, fileRegex: "n-.*json" }));
+    await Promise.all([one.becomes({ a: "1" }), newest.becomes({ a: "1" })]);
+    await minio.put("maps/n-2.json", '{"a": "2"}');
+    await minio.put("maps/other.json", '{"a": "3"}');
+    await newest.becomes({ a: "2" });
+    await minio.remove("maps/n-1.json");
+    await one.fails("maps/n-1.json");
+    expect([await one.entries(), await newest.entries()]).toEqual([{ a: "1" }, { a: "2" }]);
+  });
 
   test("EXTERN reads objects by URI, by prefix and by name, and narrows them by a glob", async () => {
     const server = await testServer();
