@@ -21,6 +21,8 @@ export interface DatabaseAddress {
   /** PostgreSQL's search path. */
   readonly schema?: string;
   readonly zeroDatesAreNull: boolean;
+  /** Without TLS, MySQL 8 sends the key that is to encrypt the password. */
+  readonly allowPublicKeyRetrieval: boolean;
   /** The URL without its login and options. */
   readonly label: string;
 }
@@ -44,11 +46,18 @@ const tlsModes: ReadonlyMap<string, Tls> = new Map([
 ]);
 
 const TLS_OPTIONS = ["sslmode", "ssl", "usessl"];
-const OPTIONS = [...TLS_OPTIONS, "user", "password", "currentschema", "zerodatetimebehavior"];
+const OPTIONS = [
+  ...TLS_OPTIONS,
+  "user",
+  "password",
+  "currentschema",
+  "zerodatetimebehavior",
+  "allowpublickeyretrieval",
+];
 /** These tune a driver. The rows are the same with any value. */
 const WITHOUT_EFFECT = [
   ...["applicationname", "connecttimeout", "sockettimeout", "logintimeout", "tcpkeepalive", "autoreconnect"],
-  ...["charset", "characterencoding", "useunicode", "clientencoding", "servertimezone", "allowpublickeyretrieval"],
+  ...["charset", "characterencoding", "useunicode", "clientencoding", "servertimezone"],
 ];
 
 const folded = (word: string): string => word.toLowerCase().replace(/[-_]/g, "");
@@ -81,6 +90,7 @@ export function databaseAddress(written: string, login: Login = {}): DatabaseAdd
     tls,
     schema: options.get("currentschema"),
     zeroDatesAreNull: folded(options.get("zerodatetimebehavior") ?? "") === "converttonull",
+    allowPublicKeyRetrieval: folded(options.get("allowpublickeyretrieval") ?? "") === "true",
     label: `${kind}://${url.hostname}:${port}${url.pathname}`,
   };
 }

@@ -28,10 +28,10 @@ const bytes = (text: string): string => `x'${Buffer.from(text).toString("hex")}'
 const escapes = { "\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r" };
 
 export const connect: Connect = async (address, { ip, encrypts, socket }) => {
-  const { host, port, user, password, database, tls } = address;
+  const { host, port, user, password, database, tls, allowPublicKeyRetrieval } = address;
   const verifies = tls === "verify";
   const connection = createConnection({
-    ...{ host, port, user, password, database },
+    ...{ host, port, user, password, database, allowPublicKeyRetrieval },
     stream: socket.connect(port, ip),
     ssl: encrypts ? { rejectUnauthorized: verifies, verifyIdentity: verifies } : undefined,
     charset: "utf8mb4_general_ci",
@@ -49,8 +49,10 @@ export const connect: Connect = async (address, { ip, encrypts, socket }) => {
     // A server may be set to cut every SELECT short.
     await run("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "HANDSHAKE_NO_SSL_SUPPORT") return undefined;
-    throw error;
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "HANDSHAKE_NO_SSL_SUPPORT") return undefined;
+    if (code !== "PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED") throw error;
+    throw new Error("its login needs TLS, or allowPublicKeyRetrieval=true in the URL");
   }
   await run("START TRANSACTION READ ONLY");
   return {
