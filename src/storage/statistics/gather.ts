@@ -35,6 +35,7 @@ const LONGEST_COMMON = 200;
 const LONGEST_KEY = 128;
 const FIELDS_A_QUERY = 16;
 const DENSEST_SAMPLE = 64;
+const ESTIMATED_FROM_ROWS = 100_000;
 const SKETCH_HASH = "(hash(value) >> 32)::UINTEGER";
 const UNGROUPED_HASHES = 4 * SKETCH_SIZE;
 const { fileIndex, position } = parquetFields;
@@ -62,12 +63,13 @@ export async function gatherStatistics(
   if (totalRows < DENSEST_SAMPLE && files.length === 1) return [await gatherFromRows(session, source, fields)];
   const samples = await sampleRows(session, source, fields, totalRows);
   const statistics = files.map((): FieldStatistics[] => []);
-  // A partitioned table's times are mostly different, and grouping them would cost as much as all its other fields.
+  // Times and measurements are mostly different, and grouping them would cost as much as all the other fields.
+  const isLarge = files.length > 1 || totalRows >= ESTIMATED_FROM_ROWS;
   const summaries: Summary[][] = [];
   const queries: string[] = [];
   for (const [index, field] of fields.entries()) {
     const estimated =
-      files.length > 1 && field.type.kind === "timestamp" && (await estimate(session, source, field, index));
+      isLarge && ["timestamp", "double"].includes(field.type.kind) && (await estimate(session, source, field, index));
     if (estimated) summaries.push(estimated);
     else queries.push(summaryQuery(source, field, index));
   }
@@ -134,16 +136,16 @@ async function gatherFromRows(
   });
 }
 
-/** Summaries of a time field without grouping it, unless its values repeat too often to fill a sketch that way. */
+/** Summaries of a field without grouping it, unless its values repeat too often to fill a sketch that way. */
 async function estimate(
   session: Session,
   source: string,
-  { name }: FieldShape,
+  { name, type }: FieldShape,
   index: number,
 ): Promise<Summary[] | undefined> {
   const rows = await session.rows<[bigint, number, number, number | null, number | null, number[] | null]>(`
     SELECT ${fileIndex}, (count(*) - count(value))::DOUBLE, count(value)::DOUBLE,
-      epoch_us(min(value))::DOUBLE, epoch_us(max(value))::DOUBLE,
+      ${asNumber("min(value)", type)}, ${asNumber("max(value)", type)},
       list_sort(list_distinct(min(${SKETCH_HASH}, ${UNGROUPED_HASHES}) FILTER (value IS NOT NULL)))[:${SKETCH_SIZE}]
     FROM (SELECT ${fileIndex}, ${quoteName(name)} AS value FROM ${source}) GROUP BY ${fileIndex}`);
   if (rows.some(([, , values, , , sketch]) => values > UNGROUPED_HASHES && Number(sketch?.length) < SKETCH_SIZE))
