@@ -8,18 +8,18 @@ import { mortise } from "./support/program.ts";
 const json = { type: "json" };
 const csv = { type: "csv", findColumnsFromHeader: true };
 // Enough good rows that the fault is past what is inspected before the engine starts.
-const lines = '{"n":1,"s":"a"}\n\n'.repeat(10_000);
-const rows = `n,s\n${'1,"a\nb"\n\n'.repeat(10_000)}`;
+const lines = '{"n":1,"s":"a"}\n\n'.repeat(1000);
+const rows = `n,s\n${'1,"a\nb"\n\n'.repeat(1000)}`;
 const latin1 = (text: string) => Buffer.from(text, "latin1");
 
 const cases: [object, string | Buffer, string][] = [
-  [json, `${lines}{"n":2,`, `input, line 20001: '{"n":2,' is not valid JSON`],
-  [json, `${lines}[1]\n${lines}`, "line 20001: '[1]' is not a JSON object"],
-  [json, `${lines}{"n":"two"}`, "line 20001: 'two' in the column 'n' is not a number that fits the type BIGINT"],
-  [json, `${lines}{"n":1e30}`, "line 20001: '1e+30' in the column 'n'"],
-  [json, `${lines}{"n":1,"n":2}`, `line 20001: '{"n":1,"n":2}' has the key "n" twice`],
+  [json, `${lines}{"n":2,`, `input, line 2001: '{"n":2,' is not valid JSON`],
+  [json, `${lines}[1]\n${lines}`, "line 2001: '[1]' is not a JSON object"],
+  [json, `${lines}{"n":"two"}`, "line 2001: 'two' in the column 'n' is not a number that fits the type BIGINT"],
+  [json, `${lines}{"n":1e30}`, "line 2001: '1e+30' in the column 'n'"],
+  [json, `${lines}{"n":1,"n":2}`, `line 2001: '{"n":1,"n":2}' has the key "n" twice`],
   [json, `${lines}{"s":"\\ud800"}`, "has half of a Unicode surrogate pair"],
-  [json, latin1(`${lines}{"s":"é"}`), `line 20001: '{"s":"\ufffd"}' is not UTF-8`],
+  [json, latin1(`${lines}{"s":"é"}`), `line 2001: '{"s":"\ufffd"}' is not UTF-8`],
   [json, gzipSync(lines.repeat(4)).subarray(0, -20), "input: its gzip data is cut short"],
   [json, '[{"n":1},\n{"n":"x"}]', "line 2 (row 2): 'x' in the column 'n'"],
   [json, '[{"n":1},\n{"n":2}', "the array of rows never ends"],
@@ -27,12 +27,12 @@ const cases: [object, string | Buffer, string][] = [
   [json, '{"rows":[{"n":1}]}', "it is one object, with a list of objects under 'rows'"],
   [json, '{"N":1}', "it has the key 'N', and not 'n'"],
   [json, `${'{"s":"a"}\n'.repeat(500)}{"N":1}`, "it has the key 'N', and not 'n'"],
-  [csv, `${rows}2,b,c\n`, "line 30002: '2,b,c' has 3 fields, and should have 2"],
-  [csv, `${rows}2\n`, "line 30002: '2' has 1 field, and should have 2"],
-  [csv, `${rows}x,b\n`, "line 30002: 'x' in the column 'n' is not a number"],
-  [csv, `${rows}2,"b\n3,c\n`, "line 30002: a quote opens in this row and is never closed"],
-  [csv, `${rows}2,b\r\n3,c\r\n`, "line 30002: the file mixes Windows and Unix line endings"],
-  [csv, latin1(`${rows}2,é\n`), "line 30002: '2,\ufffd' is not UTF-8"],
+  [csv, `${rows}2,b,c\n`, "line 3002: '2,b,c' has 3 fields, and should have 2"],
+  [csv, `${rows}2\n`, "line 3002: '2' has 1 field, and should have 2"],
+  [csv, `${rows}x,b\n`, "line 3002: 'x' in the column 'n' is not a number"],
+  [csv, `${rows}2,"b\n3,c\n`, "line 3002: a quote opens in this row and is never closed"],
+  [csv, `n,s\n${"1,a\n".repeat(110_000)}2,b\r\n3,c\r\n`, "line 110002: the file mixes Windows and Unix line endings"],
+  [csv, latin1(`${rows}2,é\n`), "line 3002: '2,\ufffd' is not UTF-8"],
   [csv, "N,s\n1,a", "line 1: the header 'N,s' has no column 'n'"],
 ];
 
@@ -78,13 +78,8 @@ test("a bad time is traced to its file, line and value", async () => {
 test("maxParseExceptions sets bad rows aside, with their places and reasons", async () => {
   const { sql, from, client } = await serverWithFiles();
   const inputs: [object, string, string[], string][] = [
-    [csv, `${rows}2,b,c\nx,"b\nc"\n7,z\n`, ["line 30002: 2,b,c", 'line 30003: x,"b\nc"'], "has 3 fields"],
-    [
-      json,
-      `${lines}{"n":2,\n{"n":"x"}\n{"n":7}`,
-      ['line 20001: {"n":2,', 'line 20002: {"n":"x"}'],
-      "is not valid JSON",
-    ],
+    [csv, `${rows}2,b,c\nx,"b\nc"\n7,z\n`, ["line 3002: 2,b,c", 'line 3003: x,"b\nc"'], "has 3 fields"],
+    [json, `${lines}{"n":2,\n{"n":"x"}\n{"n":7}`, ['line 2001: {"n":2,', 'line 2002: {"n":"x"}'], "is not valid JSON"],
   ];
   for (const [format, content, places, firstReason] of inputs) {
     const input = from(content, format, "n BIGINT, s VARCHAR");
@@ -98,8 +93,8 @@ test("maxParseExceptions sets bad rows aside, with their places and reasons", as
       "'x' in the column 'n' is not a number that fits the type BIGINT",
     ]);
     await expect(sql(replace, { maxParseExceptions: 1 })).rejects.toThrow("More rows are bad than the 1 allowed");
-    expect(await sql("SELECT COUNT(*), MAX(n) FROM t")).toEqual([[10_001, 7]]);
-    expect(await sql(`SELECT COUNT(*) FROM ${input}`, { maxParseExceptions: -1 })).toEqual([[10_001]]);
+    expect(await sql("SELECT COUNT(*), MAX(n) FROM t")).toEqual([[1001, 7]]);
+    expect(await sql(`SELECT COUNT(*) FROM ${input}`, { maxParseExceptions: -1 })).toEqual([[1001]]);
   }
 });
 

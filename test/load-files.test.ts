@@ -209,3 +209,20 @@ test("a preview shows columns and first rows, and stores nothing", async () => {
   });
   expect(await sql("SELECT COUNT(*) FROM sys.segments")).toEqual([[0]]);
 });
+
+test("Parquet files that differ in a type are read with one that loses nothing", async () => {
+  const { sql, write, parquet } = await serverWithFiles();
+  write("p/a", await parquet("SELECT 1 AS n, 9007199254740993 AS id, 5 AS mixed"));
+  write("p/b", await parquet("SELECT 2.5::DOUBLE AS N, 0.5::DOUBLE AS id, 'x' AS mixed, true AS extra"));
+  expect(await sql("SELECT n, mixed, extra FROM TABLE(EXTERN('p')) ORDER BY n")).toEqual([
+    [1, "5", null],
+    [2.5, "x", true],
+  ]);
+  await expect(sql("SELECT id FROM TABLE(EXTERN('p'))")).rejects.toThrow("p/a, row 1: '9007199254740993'");
+});
+
+test("blank rows and another line ending are taken far down a file too", async () => {
+  const { load, sql } = await serverWithFiles();
+  await load(`a,b,c\n${"1,2,3\n".repeat(500)}  \n,\n1,2,3\r\n`);
+  expect(await sql("SELECT SUM(a), COUNT(*) FROM t")).toEqual([[501, 501]]);
+});

@@ -25,6 +25,7 @@ test("a column takes a type only if that keeps every value", async () => {
     ["01/02/2024", "13/02/2024", "DATE"],
     ["−1", '"(1,000.50)"', "DOUBLE"],
     ["1", "(212)", "VARCHAR"],
+    ["NaN", "-inf", "DOUBLE"],
   ];
   const line = (place: number) => `${cases.map((each) => each[place])}\n`;
   const columns = await load(`${cases.map((_, place) => `c${place}`)}\n${line(0).repeat(5000)}${line(1)}`);
@@ -68,6 +69,7 @@ test("JSON keeps its own types, its late keys and its letter case", async () => 
   const usual = '{"a":1,"A":"1","l":[1],"t":"2024-01-01T00:00:00Z"}\n'.repeat(5000);
   const last = '{"a":"x","A":"2","l":[2.5,null],"t":"2024-01-01T05:30:00.5+05:30","o":{"k":[1]}}';
   expect(await load(usual + last)).toEqual(["a VARCHAR", "A VARCHAR", "l DOUBLE ARRAY", "t TIMESTAMP", "o JSON"]);
+  expect(await load('{"x":1.5}\n{"x":NaN}', { table: "u" })).toEqual(["x DOUBLE"]);
   expect(await sql("SELECT __time, l, o FROM t WHERE a = 'x'")).toEqual([
     ["2024-01-01T00:00:00.500Z", "[2.5,null]", '{"k":[1]}'],
   ]);

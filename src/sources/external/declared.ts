@@ -57,8 +57,7 @@ async function openParquet(
   declared: Columns,
   { options, workspace }: Inspection,
 ): Promise<OpenedFiles> {
-  const parquets: ParquetFile[] = [];
-  for (const file of stored) parquets.push(await ParquetFile.open(file, workspace, options));
+  const parquets = await ParquetFile.openAll(stored, workspace, options);
   const isList = (name: string): boolean =>
     parquets.some(({ columns }) => columns.some((column) => column.name === name && column.type.kind === "array"));
   const columns = withLists(declared, textNames(declared).filter(isList));

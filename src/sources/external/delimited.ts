@@ -14,6 +14,7 @@ export interface DelimitedLayout extends Dialect {
 }
 
 const INSPECTED_ROWS = 200;
+const MOST_TRIED_ROWS = 100_000;
 
 /** The rows of a file, whose cells are the fields `textField(0)` and so on. */
 export async function openRows(file: TextFile, given: DelimitedLayout): Promise<Omit<OpenedFile, "fields">> {
@@ -35,12 +36,15 @@ export async function openRows(file: TextFile, given: DelimitedLayout): Promise<
   const plain = { kind: "delimited", files: [file.path], gzipped: file.gzipped, width, delimiter, quoted } as const;
   const inPlace = { ...plain, hasHeader: linesToPass > 0 };
   const { workspace } = file;
-  const isReadable = isPlain && (!workspace.badRows || (await workspace.accepts(printSource(inPlace))));
+  const estimatedRows = await file.estimateRows(head);
+  // A trial finds a late irregularity, at a cost that only a small file hides.
+  const isTried = workspace.badRows || (start.length >= INSPECTED_ROWS && estimatedRows <= MOST_TRIED_ROWS);
+  const isReadable = isPlain && (!isTried || (await workspace.accepts(printSource(inPlace))));
   const tidied = isReadable ? undefined : await file.rewritten(tidyRows(file, layout));
   return {
     label: file.label,
     source: tidied ? { ...plain, ...TIDY, files: [tidied.path], gzipped: false } : inPlace,
-    estimatedRows: await file.estimateRows(head),
+    estimatedRows,
     async *records(): AsyncGenerator<WrittenRow> {
       for await (const record of dataRows(file, layout)) if (!widthFault(record, width)) yield written(record);
     },

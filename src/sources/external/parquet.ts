@@ -1,25 +1,19 @@
 // Parquet files, which know their own columns.
-import { MortiseError } from "../../base/errors.ts";
+import { MortiseError, present } from "../../base/errors.ts";
 import { suggestion } from "../../base/suggest.ts";
 import { parseType } from "../../engines/duckdb/parse-type.ts";
 import { printSource } from "../../engines/duckdb/print-source.ts";
-import { quoteFiles } from "../../engines/duckdb/quote.ts";
 import { call, callWith, type Expr, newColumn, nullOf } from "../../plan/expr.ts";
 import { primitive } from "../../plan/functions/entry.ts";
 import { parquetFields } from "../../plan/relation.ts";
 import { BOOLEAN, JSON_TYPE, NULL, type SqlType, typeName, VARCHAR } from "../../plan/types.ts";
 import { converted } from "./convert.ts";
 import { badInput, type Conversion, type Field, type InputColumn, type OpenedFile } from "./opened-file.ts";
+import { type ParquetField, readFooters } from "./parquet-footers.ts";
 import type { TextFile } from "./text-file.ts";
 import type { Workspace } from "./workspace.ts";
 
-interface ParquetColumn extends InputColumn {
-  /** The engine's name for it, which differs where the file has both `a` and `A`. */
-  readonly field: string;
-  readonly engineType: string;
-  /** By the file's own statistics, which nothing checks. */
-  readonly neverNull: boolean;
-}
+type ParquetColumn = InputColumn & ParquetField;
 
 const AS_TYPE = primitive("cast", VARCHAR, "CAST($0 AS $T)");
 const AS_JSON_VALUE = primitive("json_value", JSON_TYPE, "NULLIF(json(CAST($0 AS JSON)), 'null')");
@@ -39,30 +33,29 @@ export class ParquetFile {
     private readonly binaryAsString: boolean,
   ) {}
 
-  static async open(given: TextFile, workspace: Workspace, { binaryAsString = false } = {}): Promise<ParquetFile> {
-    if (!isParquet(await given.head(4))) throw badInput(given.label, undefined, "it is not a Parquet file");
-    const file = given.gzipped ? await given.rewritten(given.bytes()) : given;
-    const source = printSource({ kind: "parquet", files: [file.path] });
-    const [described, elements, counted] = await Promise.all([
-      workspace.rows<[string, string]>(`DESCRIBE FROM ${source}`),
-      workspace.rows<[string, bigint | null]>(
-        `SELECT name, num_children FROM parquet_schema(${quoteFiles([file.path])})`,
-      ),
-      workspace.rows<[bigint]>(`SELECT count(*) FROM ${source}`),
-    ]).catch((error) => refuse(file, error));
-    const names = topLevelNames(elements);
-    const counts = await workspace.rows<[string, boolean | null]>(
-      `SELECT path_in_schema, bool_and(stats_null_count IS NOT DISTINCT FROM 0) FROM parquet_metadata(${quoteFiles([file.path])}) GROUP BY 1`,
-    );
-    const neverNull = new Map(counts);
-    const columns = described.map(([field, engineType], place) => ({
-      neverNull: neverNull.get(names[place] ?? field) === true,
-      name: names[place] ?? field,
-      type: /^(JSON|VARIANT|MAP\(.*\))$/s.test(engineType) ? JSON_TYPE : parseType(engineType),
-      field,
-      engineType,
-    }));
-    return new ParquetFile(file, workspace, columns, Number(counted[0]?.[0]), binaryAsString);
+  /** Their footers are read together, since a folder may have thousands. */
+  static async openAll(
+    given: readonly TextFile[],
+    workspace: Workspace,
+    { binaryAsString = false } = {},
+  ): Promise<ParquetFile[]> {
+    const files: TextFile[] = [];
+    for (const file of given) {
+      if (!isParquet(await file.head(4))) throw badInput(file.label, undefined, "it is not a Parquet file");
+      files.push(file.gzipped ? await file.rewritten(file.bytes()) : file);
+    }
+    const footers = await readFooters(files, workspace).catch(async (error) => {
+      for (const file of files) await readFooters([file], workspace).catch((own) => refuse(file, own));
+      throw error;
+    });
+    return files.map((file, place) => {
+      const { fields, rows } = present(footers[place]);
+      const columns = fields.map((field) => ({
+        ...field,
+        type: /^(JSON|VARIANT|MAP\(.*\))$/s.test(field.engineType) ? JSON_TYPE : parseType(field.engineType),
+      }));
+      return new ParquetFile(file, workspace, columns, rows, binaryAsString);
+    });
   }
 
   get label(): string {
@@ -113,18 +106,6 @@ export class ParquetFile {
     const fault = "has nanoseconds, and a TIMESTAMP stops at microseconds; read it as VARCHAR (mortise load --text)";
     return { ...conversion, isBad: call(HAS_NANOS, value), fault };
   }
-}
-
-/** `elements` is the schema's tree in preorder, starting with its root. */
-function topLevelNames(elements: readonly (readonly [name: string, children: bigint | null])[]): string[] {
-  const names: string[] = [];
-  let descendants = 0;
-  for (const [name, children] of elements.slice(1)) {
-    if (descendants === 0) names.push(name);
-    else descendants -= 1;
-    descendants += Number(children);
-  }
-  return names;
 }
 
 function refuse({ label }: TextFile, error: unknown): never {

@@ -62,6 +62,8 @@ export async function recognizeAll(
         sheet ? "it is an Excel workbook, whose format is xlsx" : "it is not an Excel workbook",
       );
     }
+    if (sheet && options.decimal)
+      throw badInput(label, undefined, "a workbook's numbers have no mark, so leave out --decimal");
     const stored = await TextFile.open(each, workspace);
     // An empty file says nothing of the format.
     if (unpacked.length > 1 && (await stored.head(1)).length === 0) continue;

@@ -76,7 +76,7 @@ export const integers: Reading = withUsual(
   "TRY_CAST($0 AS BIGINT)::VARCHAR = $0",
 );
 export const plainFractions: Reading = withUsual(
-  fraction("point", WHOLE, "\\.", "$0"),
+  fraction("point", WHOLE, "\\.", "$0", "|nan|-?inf(?:inity)?"),
   `regexp_full_match($0, '-?${WHOLE}(?:\\.\\d+)?') AND (strlen($0) <= 15 OR to_json(TRY_CAST($0 AS DOUBLE))::VARCHAR = $0)`,
 );
 const booleans = withUsual(reading(BOOLEAN, "true|false", "(lower($0) = 'true')"), "$0 = 'true' OR $0 = 'false'");
