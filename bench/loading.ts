@@ -45,7 +45,9 @@ export async function loading(workload: Workload, options: Options): Promise<voi
   await inScratch(options, async (scratch) => {
     const path = (name: string): string => join(scratch, name);
     const duckdb = await DuckDb.open(":memory:");
-    await duckdb.run(`CREATE TABLE clicks AS FROM '${original}' LIMIT ${ROWS}`);
+    await duckdb.run(
+      `CREATE TABLE clicks AS SELECT * REPLACE (time::TIMESTAMP AS time) FROM '${original}' LIMIT ${ROWS}`,
+    );
     const names = (await duckdb.run("DESCRIBE clicks"))().map(([name]) => String(name));
     const others = names.filter((name) => name !== "time");
     const asWritten = "SELECT * REPLACE (strftime(time, '%Y-%m-%dT%H:%M:%S.%gZ') AS time) FROM clicks";
