@@ -5,7 +5,7 @@ import { sendTo, startOpenSearch } from "../support/opensearch.ts";
 
 test("a metric stands on a search index, and its pre-aggregation is used only within its age", async () => {
   const cluster = await startOpenSearch();
-  onTestFinished(cluster.stop);
+  onTestFinished(() => cluster.stop());
   const index = (...documents: object[]) =>
     sendTo(cluster.url)(
       "POST",
@@ -30,7 +30,6 @@ test("a metric stands on a search index, and its pre-aggregation is used only wi
   await build("times", "time", "shop.id", { max_age_seconds: 3600 });
   await index({ shop: 1, seconds: 100 });
   expect(await answer("time")).toMatchObject({ rows: [[13]], preaggs: [{ used: true }] });
-  await build("times", "time", "shop.name", { max_age_seconds: 3600 });
 
   await run("CREATE TABLE kept AS SELECT shop, SUM(seconds) AS total FROM search.clicks GROUP BY 1");
   const table = { schema: "druid", table: "kept", valid_through_ts: 1 };
