@@ -28,6 +28,11 @@ test("the strategies agree, and the demo serves until it is stopped", async () =
   expect(printed().match(/same answer/g)).toHaveLength(6);
   const [, url] = printed().match(/MORTISE_URL=(\S+) node bin\/mortise.cjs sql/);
   expect(await clientOf(url).sql(queryToTry)).toHaveLength(4);
+  expect(printed()).toContain(`${url}/#token=`);
+  expect(await clientOf(url).get("/mortise/v1/repos/sales/commits/master/listing")).toMatchObject({ total: 2 });
+  expect(await clientOf(url).get("/data?metrics=orders.completed_orders")).toMatchObject({
+    results: [{ rows: [[7]] }],
+  });
   stopper.abort();
   await demo;
   expect(leftOver()).toEqual([]);

@@ -1,6 +1,6 @@
 // The frame around the views.
 import { type ComponentType, lazy, type ReactNode, useEffect, useLayoutEffect, useSyncExternalStore } from "react";
-import { SWRConfig, useSWRConfig } from "swr";
+import { SWRConfig, type SWRConfiguration } from "swr";
 import { type Address, useAddress } from "./lib/address.ts";
 import { useGet } from "./lib/api.ts";
 import { persistent } from "./lib/store.ts";
@@ -23,6 +23,7 @@ const views = new Map<string, View>([
   ["tables", { title: "Tables", icon: "table", Page: lazy(() => import("./tables/tables.tsx")) }],
   ["tasks", { title: "Tasks", icon: "pulse", Page: lazy(() => import("./tasks/tasks.tsx")) }],
   ["pipelines", { title: "Pipelines", icon: "pipeline", Page: lazy(() => import("./pipelines/pipelines.tsx")) }],
+  ["metrics", { title: "Metrics", icon: "chart", Page: lazy(() => import("./metrics/metrics.tsx")) }],
 ]);
 
 /** The addresses of Druid's console. */
@@ -35,7 +36,12 @@ const aliases = new Map([
   ["lookups", "tables"],
 ]);
 
-const HEALTH_EVERY_MS = 3000;
+const RETRY_MS = 2000;
+/** Whatever failed is tried again for as long as it is shown, so a page outlasts a restart of the server. */
+const fetching: SWRConfiguration = {
+  dedupingInterval: 200,
+  onErrorRetry: (_error, _key, _config, retry) => void setTimeout(retry, RETRY_MS),
+};
 const chosenTheme = persistent<"light" | "dark" | null>("theme", null);
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 
@@ -47,7 +53,7 @@ export function App(): ReactNode {
     document.title = view ? `${view.title} · Mortise` : "Mortise";
   }, [view]);
   return (
-    <SWRConfig value={{ dedupingInterval: 200, shouldRetryOnError: false }}>
+    <SWRConfig value={fetching}>
       <header className="top">
         <span className="brand">
           <img src={logo} alt="" width="20" height="20" />
@@ -67,7 +73,7 @@ export function App(): ReactNode {
       <Outage />
       <main>
         <h1 className="unseen">{view?.title ?? "Mortise"}</h1>
-        <Boundary key={name}>
+        <Boundary key={name} resetBy={address}>
           {view ? <view.Page address={address} /> : <Empty icon="alert" title="There is no such view" />}
         </Boundary>
       </main>
@@ -97,17 +103,9 @@ function ThemeSwitch(): ReactNode {
   );
 }
 
-/** Says that the server is gone, and has everything fetched again when it is back. */
 function Outage(): ReactNode {
-  const { mutate } = useSWRConfig();
-  const { error } = useGet("/status/health", {
-    refreshInterval: HEALTH_EVERY_MS,
-    shouldRetryOnError: true,
-    onErrorRetry: (_error, _key, _config, retry) => void setTimeout(retry, HEALTH_EVERY_MS),
-  });
-  const isDown = Boolean(error);
-  useEffect(() => (isDown ? () => void mutate((key) => typeof key === "string") : undefined), [isDown, mutate]);
-  if (!isDown) return null;
+  const { error } = useGet("/status/health", { refreshInterval: RETRY_MS });
+  if (!error) return null;
   return (
     <div className="outage" role="alert">
       <Icon name="alert" />

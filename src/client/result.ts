@@ -56,7 +56,7 @@ async function* batchesOf(body: AsyncIterable<string>, whyCut: () => Promise<Err
       lines[0] = partial + lines[0];
       partial = lines.pop() ?? "";
       isWhole ||= lines.at(-1) === "";
-      yield lines.filter(Boolean).map(rowOf);
+      yield lines.filter(Boolean).map((line) => rowOf(parse(line) as unknown[]));
     }
   } catch {
     isWhole = false;
@@ -64,8 +64,7 @@ async function* batchesOf(body: AsyncIterable<string>, whyCut: () => Promise<Err
   if (!isWhole) throw await whyCut();
 }
 
-function rowOf(line: string): Row {
-  return (parse(line) as unknown[]).map((value) =>
-    value === null || typeof value === "string" ? value : `${stringify(value)}`,
-  );
+/** `values` are as lossless-json reads them. */
+export function rowOf(values: readonly unknown[]): Row {
+  return values.map((value) => (value === null || typeof value === "string" ? value : `${stringify(value)}`));
 }

@@ -100,12 +100,13 @@ export class Jobs {
     return (await this.enumerate(input, commitOf, signal)).map((datum) => listed(datum, commitOf));
   }
 
-  /** The files of each input that are in no datum. */
-  async unmatched(spec: InputSpec, signal: AbortSignal): Promise<UnmatchedFile[]> {
+  /** As `preview`, with the files of each input that are in no datum. */
+  async matching(spec: InputSpec, signal: AbortSignal): Promise<{ datums: ListedDatum[]; unmatched: UnmatchedFile[] }> {
     const { input, commitOf } = await this.heads(spec, signal);
-    const items = (await this.enumerate(input, commitOf, signal)).flatMap((datum) => datum.items);
+    const datums = (await this.enumerate(input, commitOf, signal)).map((datum) => listed(datum, commitOf));
+    const items = datums.flatMap((datum) => datum.files);
     const used = new Set(items.map(({ leaf, entry }) => `${leaf.name} ${leaf.repo} ${entry.path}`));
-    return leavesOf(input).flatMap((leaf) => {
+    const unmatched = leavesOf(input).flatMap((leaf) => {
       const commit = commitOf(leaf);
       if (!commit) return [];
       return [...this.workshop.repos.trees.walk(commit.root)].flatMap((entry): UnmatchedFile[] => {
@@ -116,6 +117,7 @@ export class Jobs {
         return [{ leaf, commit, entry, joinKey, reason: captures ? "key" : "glob" }];
       });
     });
+    return { datums, unmatched };
   }
 
   /** `datum` is the start of a datum's id. */

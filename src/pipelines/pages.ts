@@ -31,8 +31,9 @@ export async function joinPreview(
   ranges: Readonly<Record<keyof JoinPreview, PageRange>>,
   signal: AbortSignal,
 ): Promise<JoinPreview> {
+  const { datums, unmatched } = await jobs.matching(input, signal);
   return {
-    datums: datumPage(await jobs.preview(input, signal), ranges.datums),
-    unmatched: pageOf(await jobs.unmatched(input, signal), ranges.unmatched, inputFileInfo),
+    datums: datumPage(datums, ranges.datums),
+    unmatched: pageOf(unmatched, ranges.unmatched, inputFileInfo),
   };
 }

@@ -1,5 +1,7 @@
 import { get } from "node:http";
 import { expect, test } from "vitest";
+import { pushOrdersExample } from "../../src/cli/metrics/example.ts";
+import { Client } from "../../src/client/client.ts";
 import { pfs, pipelineServer } from "../support/pipelines.ts";
 import { testServer } from "../support/server.ts";
 
@@ -20,6 +22,15 @@ test("a table is listed with its statistics, hot keys and segments", async () =>
     items: [{ rows: 100 }],
   });
   expect(await server.get("/mortise/v1/tables/druid/no%60ne")).toMatchObject({ category: "NOT_FOUND" });
+});
+
+test("a cube is listed as a view, with its columns", async () => {
+  const server = await testServer();
+  await pushOrdersExample(new Client(server.url, "test-token"));
+  const cube = (await server.get("/mortise/v1/tables")).find(({ name }) => name === "cubes").tables.at(-1);
+  const report = await server.get(`/mortise/v1/tables/cubes/${cube.name}`);
+  expect([cube.kind, cube.columns.length, report.columns.length]).toEqual(["view", 4, 4]);
+  expect(await server.sql(`SELECT * FROM cubes."${cube.name}" LIMIT 200`)).toHaveLength(6);
 });
 
 test("a plan has estimates, a profile has true rows, and neither writes", async () => {

@@ -1,6 +1,9 @@
-import { readFile } from "node:fs/promises";
+import { readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { describe, expect, test } from "vitest";
+import { pushOrdersExample } from "../../src/cli/metrics/example.ts";
+import { Client } from "../../src/client/client.ts";
 import { expectSound, gridRows, useBrowser } from "../support/browser.ts";
 import { pfs, pipelineServer, shellSpec } from "../support/pipelines.ts";
 import { testServer } from "../support/server.ts";
@@ -148,6 +151,20 @@ test("a dropped file becomes a table, whose hot key is shown", async () => {
   await target.waitFor();
 });
 
+test("a lookup whose file has gone says so", async () => {
+  const server = await testServer();
+  const file = join(server.importDir, "towns.csv");
+  await writeFile(file, "1,York\n");
+  const namespaceParseSpec = { format: "csv", columns: ["k", "v"] };
+  const extractionNamespace = { type: "uri", uri: "towns.csv", namespaceParseSpec, pollPeriod: 200 };
+  const spec = { version: "1", lookupExtractorFactory: { type: "cachedNamespace", extractionNamespace } };
+  await server.post("/druid/coordinator/v1/lookups/config/__default/towns", spec);
+  await rm(file);
+  const page = await open(`${server.url}/#tables/lookup/towns?pane=preview`);
+  await see(page, /Its refreshes have failed since .*towns\.csv/);
+  expect(await gridRows(page)).toEqual([["1", "York"]]);
+});
+
 test("a task appears while it runs, and is cancelled", async () => {
   const server = await testServer();
   const page = await open(`${server.url}/unified-console.html#tasks`);
@@ -219,6 +236,44 @@ describe("pipelines", () => {
   });
 });
 
+test("a metric's dimensions narrow, and its answer says where it came from", async () => {
+  const server = await testServer();
+  await pushOrdersExample(new Client(server.url, "test-token"));
+  const page = await open(`${server.url}/#metrics`);
+  await page
+    .getByRole("region", { name: "Graph of the model" })
+    .getByRole("link", { name: /^revenue/ })
+    .click();
+  await see(page.getByRole("region", { name: "The node" }), "SUM(amount * is_completed)");
+  await expectSound(page);
+
+  const option = (name: string) => page.getByRole("checkbox", { name: `orders.${name}`, exact: true });
+  const verdict = (source: string) =>
+    page.getByRole("region", { name: "Route" }).getByRole("listitem").filter({ hasText: source });
+  await option("completed_orders").check();
+  await choose(page, "Rows");
+  await option("region.name").check();
+  await page.locator("[aria-label='orders.product.category'][aria-disabled=true]").waitFor();
+  await see(verdict("orders.orders_enriched_daily"), "Dropped");
+  await see(verdict("orders.orders_by_region_daily"), "Answered");
+  expect(await gridRows(page)).toEqual([
+    ["North", "4"],
+    ["South", "2"],
+    ["West", "1"],
+  ]);
+  await expectSound(page);
+
+  await server.post("/preaggs/build", { metrics: ["orders.completed_orders"], dimensions: ["orders.region.name"] });
+  await page.reload();
+  await see(page, "Pre-aggregation used");
+
+  await page.getByLabel("Where").fill("orders.product.category = 'tools'");
+  await page.keyboard.press("Enter");
+  await see(page, "No source can serve this request");
+  await page.getByRole("link", { name: /where orders.product.category/ }).click();
+  expect(await gridRows(page)).toEqual([["5"]]);
+});
+
 test("an empty server says what to do first, in a first view under 300 kB, and a stopped one says so", async () => {
   const server = await testServer();
   const page = await open(server.url);
@@ -232,6 +287,8 @@ test("an empty server says what to do first, in a first view under 300 kB, and a
 
   await page.getByRole("link", { name: "Pipelines" }).click();
   await see(page, "mortise create repo");
+  await page.getByRole("link", { name: "Metrics" }).click();
+  await see(page, "mortise metrics push");
   await server.close();
   await see(page.getByRole("alert"), "Start it with");
   await page.getByRole("link", { name: "Tables" }).click();

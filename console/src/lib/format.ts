@@ -7,8 +7,9 @@ const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB"];
 
 export const exact = (count: number): string => whole.format(count);
 export const compact = (count: number): string => short.format(count);
-export const counted = (count: number, noun: string): string => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const localTime = (time: number | string): string => clock.format(new Date(time));
+export const counted = (count: number, noun: string, format = exact): string =>
+  `${format(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const localTime = (time: number | string | Date): string => clock.format(new Date(time));
 export const shortId = (id: string): string => id.slice(0, 8);
 
 export function percent(share: number): string {

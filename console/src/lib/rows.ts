@@ -11,7 +11,7 @@ export interface Rows {
 
 export type FileFormat = "csv" | "json";
 
-const MOST_ROWS = 100_000;
+export const MOST_ROWS = 100_000;
 const MOST_CHARACTERS = 200_000_000;
 
 export const isTimeColumn = ({ type }: ResultColumn): boolean => /^(TIMESTAMP|DATE)/.test(type);

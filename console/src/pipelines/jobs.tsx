@@ -98,7 +98,7 @@ function Job({ info, query }: { info: JobInfo; query: URLSearchParams }): ReactN
         <span className="muted push">{summary.join(" · ")}</span>
         {info.state === "JOB_RUNNING" && <Button onClick={() => confirmCancel(name)}>Cancel</Button>}
       </div>
-      {reason && <Failure error={new Error(reason)} />}
+      {reason && <Failure error={new Error(reason.replace(/ Its log ends:.*/s, ""))} />}
       {part === "datums" ? (
         <Datums job={name} state={state} offset={countIn(query, "offset")} refreshInterval={refreshInterval} />
       ) : (

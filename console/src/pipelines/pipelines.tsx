@@ -132,6 +132,7 @@ function Overview({
         <div className="flow-map">
           <Graph
             label="Graph of repos and pipelines"
+            gap={70}
             cards={cards}
             arrows={arrows.filter(({ from, to }) => isDrawn(from) && isDrawn(to))}
           />

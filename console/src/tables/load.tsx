@@ -26,7 +26,7 @@ const TYPING_MS = 250;
 
 /** The load's parameters, under the names by which its errors ask for them. */
 const choices: Record<string, Record<string, string>> = {
-  format: named(["csv", "tsv", "json", "parquet"]),
+  format: named(["csv", "tsv", "json", "parquet", "xlsx"]),
   header: { true: "the first row", false: "none" },
   dates: named(["day-first", "month-first"]),
   decimal: named(["point", "comma"]),

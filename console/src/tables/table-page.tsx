@@ -20,6 +20,7 @@ import { Table } from "../ui/table.tsx";
 import { openInWorkbench } from "../workbench/runs.ts";
 import { withLast } from "../workbench/session.ts";
 import { Columns } from "./columns.tsx";
+import { LookupStatus } from "./lookup-status.tsx";
 
 const PREVIEW_ROWS = 200;
 
@@ -44,7 +45,7 @@ export function TablePage({ table, query }: { table: TableName; query: URLSearch
   return (
     <Loaded from={fetched}>
       {(report) => {
-        const { name, schema, kind, rows, segments, columns, sql } = report;
+        const { name, schema, kind, rows, segments, columns, sql, stale } = report;
         const summary = [
           schema,
           rows !== undefined && counted(rows, "row"),
@@ -73,6 +74,8 @@ export function TablePage({ table, query }: { table: TableName; query: URLSearch
               </Button>
               {kind === "table" && <IconButton icon="trash" label={`Drop ${name}`} onClick={() => drop(report)} />}
             </header>
+            {kind === "lookup" && <LookupStatus name={name} />}
+            {stale && <p className="warning">{stale}, so queries compute this view until its next refresh.</p>}
             {sql && (
               <Scroller label="The view's query" className="definition">
                 <pre className="code">{sql}</pre>

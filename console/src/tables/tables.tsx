@@ -68,7 +68,7 @@ export default function Tables({ address }: { address: Address }): ReactNode {
           <Loaded from={catalog}>
             {() => (
               <Empty icon="upload" title="Drop a file here to make your first table">
-                <p>CSV, JSON or Parquet. You see the columns that were found before anything is stored.</p>
+                <p>CSV, JSON, Parquet or Excel. You see the columns that were found before anything is stored.</p>
                 {loadButton("primary")}
               </Empty>
             )}

@@ -3,7 +3,7 @@ import type { Page } from "../../../src/base/page.ts";
 import type { TaskInfo } from "../../../src/tasks/info.ts";
 import { type Address, amend, countIn, linkTo } from "../lib/address.ts";
 import { apiUrl, useGet } from "../lib/api.ts";
-import { bytes, duration, exact, localTime, percent } from "../lib/format.ts";
+import { bytes, counted, duration, exact, localTime, percent } from "../lib/format.ts";
 import { confirmCancel } from "../lib/tasks.ts";
 import { Button, Pager, Search, Select, Switch } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -145,11 +145,13 @@ function TaskDetails({ id, back }: { id: string; back: string }): ReactNode {
                 Started: localTime(task.created),
                 Time: elapsed(task) || undefined,
                 [task.kind === "job" ? "Datums" : "Rows"]: task.result && exact(task.result.rows),
+                "Set aside": task.result?.badRows && counted(task.result.badRows.count, "bad row"),
                 Size: task.result?.bytes ? bytes(task.result.bytes) : undefined,
                 Engine: task.engine && `${task.engine.name}: ${task.engine.why}`,
               }}
             />
             {task.error && <Failure error={new Error(task.error.message)} />}
+            {task.result?.badRows && <pre className="code">{task.result.badRows.messages.join("\n")}</pre>}
             {task.sql && <pre className="code">{task.sql}</pre>}
             {task.kind === "job" ? (
               <a

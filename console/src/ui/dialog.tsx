@@ -19,6 +19,7 @@ export function Dialog({ title, className, children, onClose, onSubmit }: Dialog
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.current?.showModal();
+    dialog.current?.querySelector<HTMLElement>("[required]")?.focus();
     return () => opener?.focus();
   }, []);
   return (

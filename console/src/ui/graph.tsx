@@ -35,6 +35,8 @@ interface GraphProps {
   readonly label: string;
   readonly cards: readonly Card[];
   readonly arrows: readonly Arrow[];
+  /** Between one column of cards and the next, in pixels. */
+  readonly gap?: number;
 }
 
 const FITTING = { padding: "20px", maxZoom: 1 } as const;
@@ -51,7 +53,7 @@ function CardNode({ data }: NodeProps<Node<{ content: ReactNode }>>): ReactNode 
 
 const nodeTypes = { card: CardNode };
 
-function Flow({ label, cards, arrows }: GraphProps): ReactNode {
+function Flow({ label, cards, arrows, gap = 44 }: GraphProps): ReactNode {
   const flow = useReactFlow();
   const frame = useRef<HTMLElement>(null);
   // Cards change their content far more often than their places.
@@ -61,13 +63,13 @@ function Flow({ label, cards, arrows }: GraphProps): ReactNode {
   ]);
   const placed = useMemo(() => {
     const [boxes, links]: [Omit<Card, "content">[], [string, string][]] = JSON.parse(shape);
-    const graph = new Layout().setGraph({ rankdir: "LR", nodesep: 16, ranksep: 44 }).setDefaultEdgeLabel(() => ({}));
+    const graph = new Layout().setGraph({ rankdir: "LR", nodesep: 16, ranksep: gap }).setDefaultEdgeLabel(() => ({}));
     // The layout keeps its nodes in a plain object, where a name such as "constructor" is taken.
     for (const { id, ...size } of boxes) graph.setNode(`:${id}`, size);
     for (const [from, to] of links) graph.setEdge(`:${from}`, `:${to}`);
     layout(graph);
     return graph;
-  }, [shape]);
+  }, [shape, gap]);
   const nodes = cards.map(({ id, width, height, content }): Node => {
     const { x, y } = placed.node(`:${id}`);
     const position = { x: x - width / 2, y: y - height / 2 };

@@ -2,7 +2,7 @@
 import { type ReactNode, useEffect, useState } from "react";
 import optimizerManual from "../../../docs/optimizer.md?raw";
 import type { PlanReport } from "../../../src/query/inspect/plan.ts";
-import { compact, duration, exact } from "../lib/format.ts";
+import { compact, counted, duration, exact } from "../lib/format.ts";
 import { useWork } from "../lib/work.ts";
 import { Button, Switch } from "../ui/controls.tsx";
 import { ask } from "../ui/dialog.tsx";
@@ -65,16 +65,18 @@ function Steps({ report, onChoose }: { report: PlanReport; onChoose(line: Line):
     );
   }
   const lines = report.profile ? linesOfOperators(report.profile.operators) : linesOfSteps(report.steps);
+  if (lines.length === 0) return <Empty icon="check" title="The engine answered without running an operator" />;
   const runs = runsOf(lines);
   if (runs.length > MOST_CARDS)
     return <Empty icon="pipeline" title="This plan is too large to draw; EXPLAIN lists it" />;
   const slowest = lines.reduce((most, { ms = 0 }) => Math.max(most, ms), Number.MIN_VALUE);
   const at = (place: number | undefined): Line => lines[place ?? 0] as Line;
   const cards = runs.map((run): Card => {
-    const { half } = at(run[0]);
+    const { half, title } = at(run[0]);
+    const isLabelled = half && title === "Join";
     const content = (
       <div className={`card steps ${half ?? ""}`}>
-        {half && <header style={{ height: HALF_HEIGHT }}>{half === "hot" ? "Hot rows" : "Cold rows"}</header>}
+        {isLabelled && <header style={{ height: HALF_HEIGHT }}>{half === "hot" ? "Hot rows" : "Cold rows"}</header>}
         {run.map((place) => {
           const { title, detail, rows, estimatedRows = 0, ms } = at(place);
           return (
@@ -86,7 +88,10 @@ function Steps({ report, onChoose }: { report: PlanReport; onChoose(line: Line):
               onClick={() => onChoose(at(place))}
             >
               <b>{title}</b>
-              <span>{rows === undefined ? `~${compact(estimatedRows)}` : compact(rows)} rows</span>
+              <span>
+                {rows === undefined && "~"}
+                {counted(rows ?? estimatedRows, "row", compact)}
+              </span>
               <small>{detail}</small>
               {ms !== undefined && (
                 <span>
@@ -102,7 +107,7 @@ function Steps({ report, onChoose }: { report: PlanReport; onChoose(line: Line):
     return {
       id: `${run.at(-1)}`,
       width: CARD_WIDTH,
-      height: run.length * LINE_HEIGHT + (half ? HALF_HEIGHT : 0) + 2,
+      height: run.length * LINE_HEIGHT + (isLabelled ? HALF_HEIGHT : 0) + 2,
       content,
     };
   });

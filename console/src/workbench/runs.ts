@@ -79,7 +79,9 @@ async function outcomeOf(task: TaskInfo, signal: AbortSignal): Promise<Outcome> 
     };
   const count = task.result?.rows ?? 0;
   if (task.kind === "job") return { note: `The job has ended, with ${counted(count, "datum")}` };
-  return { note: `Wrote ${counted(count, "row")}${task.table ? ` to ${task.table}` : ""}` };
+  const bad = task.result?.badRows;
+  const warnings = bad?.count ? [`${counted(bad.count, "bad row")} set aside`, ...bad.messages] : [];
+  return { note: `Wrote ${counted(count, "row")}${task.table ? ` to ${task.table}` : ""}`, warnings };
 }
 
 async function runStatement(
@@ -135,7 +137,7 @@ export async function run(tab: Tab, sql = tab.sql, offset = 0): Promise<void> {
   begun.report({ ...ending, ms: performance.now() - started });
 
   const { rows, note = "", error } = ending;
-  const outcome = error ? "Failed" : rows ? counted(rows.rows.length, "row") : note;
+  const outcome = error ? "Failed" : rows ? `${rows.isCut ? "Over " : ""}${counted(rows.rows.length, "row")}` : note;
   remember({ ...script, at: Date.now(), outcome, hasFailed: Boolean(error) });
   if (statements.some(({ verb }) => !READING.test(verb))) void mutate(CATALOG_URL);
 }

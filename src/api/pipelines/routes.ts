@@ -77,7 +77,7 @@ export function pipelineRoutes(app: FastifyInstance, { pipelines, token }: Servi
   app.post(`${ROOT}/datums`, async (request, reply) => {
     const [input, signal] = [readInputSpec(request.body), untilClosed(reply)];
     return queryOf(request, previewing).unmatched
-      ? sendLines(reply, await jobs.unmatched(input, signal), inputFileInfo)
+      ? sendLines(reply, (await jobs.matching(input, signal)).unmatched, inputFileInfo)
       : sendLines(reply, await jobs.preview(input, signal), datumInfo);
   });
 

@@ -9,7 +9,7 @@ Examples:
 
 export function demoCommand(): Command {
   return new Command("demo")
-    .description("Generate clicks and users, join them in several ways, and keep serving them")
+    .description("Generate clicks and users, join them in several ways, and keep serving them with the console")
     .option("--no-serve", "exit after the queries")
     .option("--port <port>", "the HTTP port (default: 8888, or a free one if that is taken)", port)
     .addHelpText("after", EXAMPLES)

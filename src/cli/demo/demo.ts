@@ -9,6 +9,7 @@ import { temporaryFolder } from "../../datagen/temporary-folder.ts";
 import { type Server, startServer } from "../../server/server.ts";
 import { ask } from "./ask.ts";
 import { type DemoSize, loadDemoData } from "./load.ts";
+import { loadMetrics } from "./metrics.ts";
 import { loadPipeline } from "./pipeline.ts";
 import { queryToTry, questions } from "./sql.ts";
 
@@ -36,8 +37,10 @@ export async function runDemo(options: DemoOptions, signal: AbortSignal): Promis
     for (const question of questions) console.log(await ask(client, question, now, signal));
     if (!options.serve || signal.aborted) return "shown";
     const stopped = once(signal, "abort");
+    // These are for the console, so a demo that does not serve goes without.
     console.error();
     await loadPipeline(client, signal);
+    await loadMetrics(client, signal);
     console.log(nextSteps(server));
     await stopped;
     return "shown";

@@ -3,13 +3,14 @@ import { sumOf } from "../../base/collections.ts";
 import { MortiseError, notFound } from "../../base/errors.ts";
 import { type Page, type PageRange, pageOf } from "../../base/page.ts";
 import { hotValues } from "../../optimizer/skew/hot-values.ts";
-import { type Catalog, LOOKUP_SCHEMA, type Range, type RelationColumn } from "../../plan/relation.ts";
+import { LOOKUP_SCHEMA, type Range, type RelationColumn } from "../../plan/relation.ts";
 import { typeName } from "../../plan/types.ts";
 import { mysql } from "../../sql/dialect.ts";
 import { quoteName } from "../../sql/quote.ts";
+import { whyStale } from "../../storage/freshness.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { kindOf, liveRows, type Segment, type TableName } from "../../storage/table.ts";
-import type { Execution } from "../execution.ts";
+import type { Execution, Pinned } from "../execution.ts";
 import type { Queries } from "../queries.ts";
 import { inspect } from "./inspect.ts";
 
@@ -44,6 +45,8 @@ export interface TableReport extends TableSummary {
   readonly segments?: number;
   /** Of a view. */
   readonly sql?: string;
+  /** Why queries do not read a materialized view's stored rows, if that is so. */
+  readonly stale?: string;
 }
 
 export interface SegmentReport extends Pick<Segment, "id" | "rows" | "bytes" | "interval"> {
@@ -52,15 +55,19 @@ export interface SegmentReport extends Pick<Segment, "id" | "rows" | "bytes" | "
   readonly isSettled: boolean;
 }
 
+const SYSTEM_SCHEMAS = ["sys", "INFORMATION_SCHEMA"];
+/** A cluster that hangs must not keep the other schemas from being listed. */
+const PATIENCE_MS = 10_000;
+
 /** A source fetches only what a statement names, so `sql` names what `look` will ask for. */
 function withCatalog<Found>(
   queries: Queries,
   sql: string,
   abandoned: AbortSignal,
-  look: (catalog: Catalog, execution: Execution) => Found,
+  look: (pinned: Pinned, execution: Execution) => Found,
 ): Promise<Found> {
-  return inspect(queries, { sql, dialect: mysql }, abandoned, async (execution) =>
-    look((await execution.resolve()).scope.context.catalog, execution),
+  return inspect(queries, { sql, dialect: mysql, context: { timeout: PATIENCE_MS } }, abandoned, async (execution) =>
+    look(await execution.resolve(), execution),
   );
 }
 
@@ -70,14 +77,16 @@ function isCluster(schema: string, { environment }: Execution): boolean {
 
 function summaryOf(name: TableName, execution: Execution): TableSummary {
   const table = execution.environment.storage.table(name);
-  if (!table) return { ...name, kind: isCluster(name.schema, execution) ? "index" : "system" };
-  if (kindOf(table) === "view") return { ...name, kind: "view" };
+  if (isCluster(name.schema, execution)) return { ...name, kind: "index" };
+  if (SYSTEM_SCHEMAS.includes(name.schema)) return { ...name, kind: "system" };
+  if (!table || kindOf(table) === "view") return { ...name, kind: "view" };
   const [rows, bytes] = [sumOf(table.segments, liveRows), sumOf(table.segments, (segment) => segment.bytes)];
   const kind = name.schema === LOOKUP_SCHEMA ? "lookup" : kindOf(table);
   return { ...name, kind, rows, bytes };
 }
 
-function listingOf(schema: string, catalog: Catalog, execution: Execution): SchemaListing {
+function listingOf(schema: string, { scope }: Pinned, execution: Execution): SchemaListing {
+  const { catalog } = scope.context;
   const tables = catalog.tables(schema).map((name) => {
     const described = execution.environment.storage.table({ schema, name }) ?? catalog.relation(schema, name);
     return { ...summaryOf({ schema, name }, execution), columns: described?.columns.map(({ name }) => name) ?? [] };
@@ -93,17 +102,19 @@ export async function listSchemas(queries: Queries, abandoned: AbortSignal): Pro
       if (error instanceof MortiseError) return { name, tables: [], error: error.message };
       throw error;
     });
-  const listings = await withCatalog(queries, "SELECT 1", abandoned, (catalog, execution) =>
-    catalog.schemas().map((name) => (isCluster(name, execution) ? name : listingOf(name, catalog, execution))),
+  const listings = await withCatalog(queries, "SELECT 1", abandoned, (pinned, execution) =>
+    pinned.scope.context.catalog
+      .schemas()
+      .map((name) => (isCluster(name, execution) ? name : listingOf(name, pinned, execution))),
   );
   return Promise.all(listings.map((listing) => (typeof listing === "string" ? askCluster(listing) : listing)));
 }
 
 export function tableReport(queries: Queries, table: TableName, abandoned: AbortSignal): Promise<TableReport> {
   const { schema, name } = table;
-  const sql = `SELECT 1 FROM ${quoteName(schema)}.${quoteName(name)}`;
-  return withCatalog(queries, sql, abandoned, (catalog, execution) => {
-    const relation = catalog.relation(schema, name);
+  const sql = `DESCRIBE ${quoteName(schema)}.${quoteName(name)}`;
+  return withCatalog(queries, sql, abandoned, ({ scope, snapshot }, execution) => {
+    const relation = scope.context.catalog.relation(schema, name);
     if (!relation) throw notFound(`There is no table '${name}' in the schema '${schema}'`);
     const stored = execution.environment.storage.table(table);
     const summary = summaryOf({ schema, name }, execution);
@@ -112,6 +123,7 @@ export function tableReport(queries: Queries, table: TableName, abandoned: Abort
       columns: relation.columns.filter(({ isImplicit }) => !isImplicit).map((each) => columnReport(each, execution)),
       segments: summary.rows === undefined ? undefined : stored?.segments.length,
       sql: stored?.view?.sql,
+      stale: stored?.materialized && whyStale(snapshot, stored),
     };
   });
 }
