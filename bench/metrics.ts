@@ -115,7 +115,8 @@ async function routingAt(
     }
   });
   let run = 0;
-  const ask = (): Promise<unknown> => call(metricsUrl("sql", largeRequest(run++)));
+  // Without a dialect, DataJunction needs an engine to have been set up.
+  const ask = (): Promise<unknown> => call(`${metricsUrl("sql", largeRequest(run++))}&dialect=spark`);
   return [push, await millisOf(ask), ...(await race([ask], runs))];
 }
 

@@ -28,7 +28,7 @@ function titleOf(name: string): string {
   return name.replaceAll("_", " ").replace(/\b\w/g, (letter) => letter.toUpperCase());
 }
 
-export function displayNameOf(node: ModelNode): string {
+function displayNameOf(node: ModelNode): string {
   return node.spec.display_name ?? titleOf(shortName(node));
 }
 

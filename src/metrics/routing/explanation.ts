@@ -56,7 +56,7 @@ export class Unserved extends MortiseError {
   }
 }
 
-export function sourceVerdict(candidate: Candidate): SourceVerdict {
+function sourceVerdict(candidate: Candidate): SourceVerdict {
   const reasons = candidate.obstacles.map(({ reason }) => reason);
   return { source: candidate.node.name, joins: reasons.length > 0 ? null : joinCount(candidate), reasons };
 }

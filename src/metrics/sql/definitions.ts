@@ -11,7 +11,7 @@ import { nameText, printExpression, printOperand, type Substitute, tableText } f
 export type ColumnText = (step: Step, column: NodeColumn) => string;
 
 export const aliasOf = ({ id }: Step): string => `t${id}`;
-export const joinedColumn: ColumnText = (step, { name }) => `${aliasOf(step)}.${nameText(name)}`;
+const joinedColumn: ColumnText = (step, { name }) => `${aliasOf(step)}.${nameText(name)}`;
 
 export function valueText(column: string, { fallback, grain }: Pick<Place, "fallback" | "grain">): string {
   const filled = fallback === undefined ? column : `COALESCE(${column}, ${fallback})`;
