@@ -54,7 +54,9 @@ function samplesOf(entry: FunctionEntry, clausesOf = (_args: Expr[], _run: numbe
   if (!ONLY.test(entry.names)) return [];
   // A variance that overflows is infinite or NaN, by the order of the rows. Long texts would only take time.
   const largest = /STD|VAR_/.test(entry.names) ? 1e100 : /PAD|REPEAT|SPACE|SERIES/.test(entry.names) ? 2000 : undefined;
-  const suits = ({ value }) => !largest || typeof value === "string" || Math.abs(Number(value)) < largest;
+  const isSmall = (value) => !largest || typeof value === "string" || Math.abs(Number(value)) < largest;
+  // The two zeros are equal, so either may be a group's MIN.
+  const suits = ({ value }) => isSmall(value) && !(entry.kind && Object.is(value, -0));
   return fc
     .sample(fc.tuple(argumentsOf(entry), zones), {
       seed: SEED + entry.doc.length,
@@ -224,7 +226,9 @@ async function compare(samples: Sample[], shape: Shape, least: number) {
 
 const callsOf = (samples: Sample[]) => samples.flatMap(({ calls }) => calls);
 const someRows = call(GREATER, place, integer(ROWS / 2));
-const aggregates = entries.filter(({ kind, names }) => kind === "aggregate" && !/GROUPING|ANY_VALUE/.test(names));
+const aggregates = entries.filter(
+  ({ kind, names, givesSketch }) => kind === "aggregate" && !givesSketch && !/GROUPING|ANY_VALUE/.test(names),
+);
 
 test("scalar functions and casts", () =>
   compare(
