@@ -121,3 +121,12 @@ test("the check shows where sources disagree", async () => {
     examples: [["bronze", "2", "1", "1"]],
   });
 });
+
+test("a query's context pins a source, and turns pre-aggregations off", async () => {
+  const { sql, send } = await ordersServer();
+  await send("/preaggs/build", { name: "rolled", metrics });
+  const plan = async (context = {}) => JSON.stringify(await sql(`EXPLAIN SELECT ${metrics} FROM metrics`, context));
+  expect(await plan()).toContain("Scan rolled");
+  expect(await plan({ useMaterialized: false })).toContain("Scan orders_daily");
+  expect(await plan({ metricSources: ENRICHED })).toContain("Scan orders_enriched_daily");
+});
