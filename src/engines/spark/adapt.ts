@@ -1,8 +1,9 @@
 // Restates the parts of a plan that Spark lacks, or would answer differently.
-import { mapKeeping, partition } from "../../base/collections.ts";
-import { type Column, type Expr, hasSubquery, integer, nullOf } from "../../plan/expr.ts";
+import { mapKeeping, memoized, partition } from "../../base/collections.ts";
+import { type Column, callWith, type Expr, hasSubquery, integer, nullOf } from "../../plan/expr.ts";
 import { factsBelow, mayFail } from "../../plan/facts.ts";
 import { GROUPING } from "../../plan/functions/aggregates.ts";
+import { primitive } from "../../plan/functions/entry.ts";
 import { and, conjunctsOf } from "../../plan/functions/logic.ts";
 import { DENSE_RANK } from "../../plan/functions/window-functions.ts";
 import { instantiate } from "../../plan/identity.ts";
@@ -11,6 +12,7 @@ import {
   aggregate,
   aggregateCall,
   ascending,
+  type Binding,
   type Branch,
   computed,
   type Filter,
@@ -23,8 +25,10 @@ import {
   unionAll,
   type Window,
   type WindowCall,
+  type WindowSpec,
 } from "../../plan/plan.ts";
 import { outputOf, subqueriesOf, transform } from "../../plan/traverse.ts";
+import { BIGINT } from "../../plan/types.ts";
 import { mayJoin } from "../faults.ts";
 import { withPlainSubqueries } from "./subqueries.ts";
 
@@ -113,19 +117,32 @@ function withGrandTotals(plan: Aggregate): Plan {
   return unionAll(columns, [...grouped, ...sets.filter((set) => set.length === 0).map(() => branch(total))]);
 }
 
-/** A running total that leaves out the current row's ties ends at the rank before. */
+const MICROS_OF = primitive("micros", BIGINT, "epoch_us($0)", { spark: "unix_micros($0)" });
+
+/** A running total that leaves out the current row's ties ends one microsecond before, or else one rank before. */
 function withoutExclusions(plan: Window): Plan {
-  const ranks = new Map<object, WindowCall>();
+  const ranks: WindowCall[] = [];
+  // Spark computes windows in one pass only if they are ordered by the same column.
+  const micros: Binding[] = [];
+  const wholeKey = memoized((over: WindowSpec): SortKey => {
+    const [key, another] = over.orderBy;
+    if (key?.expr.type.kind === "timestamp" && !another) {
+      const item = computed("micros", callWith(MICROS_OF, [key.expr]));
+      micros.push(item);
+      return { ...key, expr: item.column };
+    }
+    const rank = { ...aggregateCall(DENSE_RANK, []), over: { ...over, frame: undefined } };
+    ranks.push(rank);
+    return ascending(rank.column);
+  });
   const calls = mapKeeping(plan.calls, (call): WindowCall => {
     const { over } = call;
     if (!over.frame?.excludesTies) return call;
-    const rank = ranks.get(over.orderBy) ?? { ...aggregateCall(DENSE_RANK, []), over: { ...over, frame: undefined } };
-    ranks.set(over.orderBy, rank);
-    const before: Expr = integer(1);
-    const frame = { unit: "range", start: over.frame.start, end: { kind: "preceding", offset: before } } as const;
-    return { ...call, over: { ...over, orderBy: [ascending(rank.column)], frame } };
+    const frame = { unit: "range", start: over.frame.start, end: { kind: "preceding", offset: integer(1) } } as const;
+    return { ...call, over: { ...over, orderBy: [wholeKey(over)], frame } };
   });
-  if (ranks.size === 0) return withPlainSubqueries(plan);
-  const input = withPlainSubqueries({ ...plan, calls: [...ranks.values()] });
+  let { input } = plan;
+  if (micros.length > 0) input = withPlainSubqueries(project(input, [...outputOf(input).map(kept), ...micros]));
+  if (ranks.length > 0) input = withPlainSubqueries({ ...plan, input, calls: ranks });
   return withPlainSubqueries({ ...plan, input, calls });
 }

@@ -23,6 +23,8 @@ const NS = {
   pair: 10,
   group: 40,
   newGroup: 200,
+  /** Spark interprets windows. */
+  window: 400,
   windowCall: 150,
   /** A number of more than 64 bits is an object. */
   wideValue: 80,
@@ -62,7 +64,7 @@ export function costOn(cluster: Cluster, skew?: SkewSettings): (plan: Plan) => n
       case "aggregate":
         return aggregateCost(plan);
       case "window":
-        return NS.stage + (sorting(plan.input) + rows * NS.windowCall * plan.calls.length) / workers;
+        return NS.stage + (sorting(plan.input) + rows * (NS.window + NS.windowCall * plan.calls.length)) / workers;
       case "sort":
         return sorting(plan.input) / workers;
       case "limit":

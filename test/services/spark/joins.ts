@@ -40,6 +40,16 @@ export function joins(spark: Spark) {
     expect(explanation).toContain("SortMergeJoin  (20,000 rows)");
   });
 
+  test("a join to all earlier rows becomes a running total, which leaves out ties", async () => {
+    const server = await serverOn(spark.url);
+    await server.fill("t", 60, "i % 3 AS k, i DIV 6 AS n, CAST(FROM_UNIXTIME(i DIV 6) AS DATETIME) AS moment, i");
+    for (const before of ["e.moment < c.moment", "e.moment > c.moment", "e.n < c.n"]) {
+      const query = `SELECT c.i, COUNT(*), MAX(e.i) FROM t c JOIN t e ON c.k = e.k AND ${before} GROUP BY 1 ORDER BY 1`;
+      expect(await server.explain(query, { ...ON_SPARK, optimize: "force" })).toContain("running-aggregate");
+      await server.same(query, { optimize: "force" });
+    }
+  });
+
   test("the rows of a hot key are not shuffled, and maxNumTasks bounds each stage", async () => {
     const server = await serverOn(spark.url, { broadcastSize: "1MB" });
     await server.fill("orders", 1_500_000, "IF(i % 5 > 0, 7, i DIV 5 % 100000) AS customer, i AS amount");
