@@ -16,7 +16,8 @@ type Stock = Awaited<ReturnType<typeof stockSession>>;
 
 const [ORDERS, CUSTOMERS] = [16_000_000, 3_000_000];
 const HOT_PERCENTS = [0, 20, 50, 80];
-const MOST_RUNS = 3;
+/** A run takes seconds, so this suite makes one for each five that the others make, after the one that checks its answer. */
+const RUNS_FOR_ONE = 5;
 
 /** The sum reads both sides, so no rewrite can spare the join a row. */
 const skewedJoin = (percent: number, hint = ""): string =>
@@ -58,7 +59,7 @@ const TUNED = {
 
 export async function spark(options: Options): Promise<void> {
   const cluster = await startSpark({ memory: "3g" });
-  const short = { ...options, runs: Math.min(options.runs, MOST_RUNS) };
+  const short = { ...options, runs: Math.max(1, Math.round(options.runs / RUNS_FOR_ONE)) };
   try {
     if (!options.only || HOT_PERCENTS.some((percent) => options.only?.test(`${percent}%`)))
       await withTables(skewed, cluster, short, (mortise, open) => raceSkew(mortise, open, cluster, short));
