@@ -2,43 +2,36 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { parentPort, workerData } from "node:worker_threads";
-import readWorkbook from "read-excel-file/node";
+import { type ErrorCategory, MortiseError } from "../../../base/errors.ts";
+import { limits } from "../../../base/limits.ts";
+import { badInput, type InputFile } from "../opened-file.ts";
+import { type Sheet, Workbook } from "./sheets.ts";
+import { withZip } from "./zip.ts";
 
 export interface SheetJob {
-  readonly path: string;
+  readonly file: InputFile;
   readonly sheet: string | undefined;
   readonly target: string;
 }
 
-export type SheetAnswer = { readonly sheet: string } | { readonly fault: string };
+export type SheetAnswer =
+  | { readonly sheet: string }
+  | { readonly fault: string; readonly category: ErrorCategory; readonly code: string | undefined };
+
+interface Line {
+  readonly text: string;
+  readonly width: number;
+}
 
 const BATCH_CHARACTERS = 2 ** 18;
-/** A time of day is stored as a fraction of the day before this one. */
-const FIRST_DAY = Date.UTC(1899, 11, 31);
+const EMPTY: Line = { text: "", width: 1 };
 
-/** The digits of a whole number are kept as stored, since a double may not hold them. */
-function numberText(stored: string): string {
-  if (/^-?\d+$/.test(stored)) return stored;
-  const value = Number(stored);
-  return Math.abs(value) < 2 ** 53 ? String(value) : value.toExponential();
-}
+const quoted = (text: string): string => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-function timeText(time: Date): string {
-  // A fraction of a day may fall just short of a whole second, and the library rounds down.
-  const millis = time.getTime() + Number(time.getUTCMilliseconds() === 999);
-  const written = new Date(millis).toISOString().replace(/(?:\.000)?Z$/, "");
-  return millis < FIRST_DAY ? written.replace(/.*T/, "") : written.replace(/T00:00:00$/, "");
-}
-
-function cellText(cell: unknown): string {
-  const text = cell instanceof Date ? timeText(cell) : String(cell ?? "");
-  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
-
-function* csvOf(rows: readonly (readonly unknown[])[]): Generator<string> {
+function* csvOf(lines: readonly (Line | undefined)[], widest: number): Generator<string> {
   let batch = "";
-  for (const row of rows) {
-    batch += `${row.map(cellText).join()}\n`;
+  for (const { text, width } of Array.from(lines, (line) => line ?? EMPTY)) {
+    batch += `${text}${",".repeat(widest - width)}\n`;
     if (batch.length < BATCH_CHARACTERS) continue;
     yield batch;
     batch = "";
@@ -46,17 +39,47 @@ function* csvOf(rows: readonly (readonly unknown[])[]): Generator<string> {
   yield batch;
 }
 
-async function writeSheet({ path, sheet: wanted, target }: SheetJob): Promise<SheetAnswer> {
-  const sheets = await readWorkbook(path, { trim: false, parseNumber: numberText }).catch(() => undefined);
-  if (!sheets) return { fault: "this workbook cannot be read; open it in Excel and save it again" };
-  const filled = sheets.filter(({ data }) => data.length > 0);
-  const [chosen, rival] = filled.filter(({ sheet }) => (wanted ?? sheet).toLowerCase() === sheet.toLowerCase());
-  const names = filled.map(({ sheet }) => `'${sheet}'`).join(", ");
-  if (filled.length === 0) return { fault: "it has no rows" };
-  if (!chosen) return { fault: `it has no sheet '${wanted}' with rows, only ${names}` };
-  if (rival) return { fault: `it has the sheets ${names}; choose one with --sheet` };
-  await pipeline(csvOf(chosen.data), createWriteStream(target));
-  return { sheet: chosen.sheet };
+async function chosenSheet(workbook: Workbook, { file, sheet: wanted }: SheetJob): Promise<Sheet> {
+  const filled: Sheet[] = [];
+  for (const sheet of workbook.sheets) if (await workbook.hasValues(sheet)) filled.push(sheet);
+  const [chosen, rival] = filled.filter(({ name }) => (wanted ?? name).toLowerCase() === name.toLowerCase());
+  const names = filled.map(({ name }) => `'${name}'`).join(", ");
+  const refuse = (fault: string): MortiseError => badInput(file.label, undefined, fault);
+  if (filled.length === 0) throw refuse("it has no rows");
+  if (!chosen) throw refuse(`it has no sheet '${wanted}' with rows, only ${names}`);
+  if (rival) throw refuse(`it has the sheets ${names}; choose one with --sheet`);
+  return chosen;
+}
+
+async function readSheet(job: SheetJob): Promise<{ sheet: string; lines: Line[]; widest: number }> {
+  const { label } = job.file;
+  const found = { sheet: "", lines: [] as Line[], widest: 1 };
+  await withZip(job.file, async (members) => {
+    const workbook = await Workbook.open(label, members);
+    const sheet = await chosenSheet(workbook, job);
+    found.sheet = sheet.name;
+    await workbook.readRows(sheet, (row, cells) => {
+      found.widest = Math.max(found.widest, cells.length);
+      // Each empty cell takes a byte in the CSV file.
+      if (row * found.widest > limits.workbookBytes) {
+        const fault = `it spans ${row} rows and ${found.widest} columns; remove the cells outside its table`;
+        throw badInput(label, `sheet '${sheet.name}'`, fault);
+      }
+      found.lines[row - 1] = { text: cells.map(quoted).join(), width: cells.length };
+    });
+  });
+  return found;
+}
+
+async function writeSheet(job: SheetJob): Promise<SheetAnswer> {
+  const found = await readSheet(job).catch((error) =>
+    error instanceof MortiseError
+      ? error
+      : badInput(job.file.label, undefined, "this workbook cannot be read; open it in Excel and save it again"),
+  );
+  if (found instanceof MortiseError) return { fault: found.reason, category: found.category, code: found.code };
+  await pipeline(csvOf(found.lines, found.widest), createWriteStream(job.target));
+  return { sheet: found.sheet };
 }
 
 parentPort?.postMessage(await writeSheet(workerData));

@@ -1,4 +1,4 @@
-// A sheet of an Excel workbook, as CSV. The library holds a workbook whole, so it runs in a thread with a heap of its own.
+// A sheet of an Excel workbook, as CSV. Its rows are held until the widest is known, so it is read in a thread with a heap of its own.
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { sumOf } from "../../../base/collections.ts";
@@ -26,10 +26,8 @@ export async function sheetAsCsv(
   if (sumOf(members, ({ size }) => size) > limits.workbookBytes) {
     throw tooLarge(`unpacks to more than the limit of ${limits.workbookBytes / 2 ** 20} MiB`);
   }
-  // The library checks neither sizes nor checksums.
-  for (const member of members) for await (const _ of member.bytes()) workspace.signal.throwIfAborted();
 
-  const workerData: SheetJob = { path, sheet, target: workspace.newPath() };
+  const workerData: SheetJob = { file: { label, path }, sheet, target: workspace.newPath() };
   const worker = new Worker(WORKER, { workerData, resourceLimits: { maxOldGenerationSizeMb: limits.workbookHeapMb } });
   try {
     const [answer] = (await once(worker, "message", { signal: workspace.signal }).catch((error) => {
@@ -37,7 +35,7 @@ export async function sheetAsCsv(
       if (error.code === "ERR_WORKER_OUT_OF_MEMORY") throw tooLarge("has too many cells to hold in memory");
       throw error;
     })) as [SheetAnswer];
-    if ("fault" in answer) throw badInput(label, undefined, answer.fault);
+    if ("fault" in answer) throw new MortiseError(answer.category, answer.fault, { code: answer.code });
     return { label, path: workerData.target, sheet: answer.sheet };
   } finally {
     await worker.terminate();
