@@ -1,4 +1,5 @@
 // SHOW: a small table from the server's own state, filtered as any query is.
+
 import { present } from "../base/errors.ts";
 import { bindCondition } from "../plan/bind/expression.ts";
 import { tableOf } from "../plan/bind/from.ts";
@@ -20,6 +21,7 @@ import { callOf } from "../sql/parse-expression.ts";
 import type { Show, ShowSubject } from "../sql/parse-show.ts";
 import { quoteName } from "../sql/quote.ts";
 import type { Expression } from "../sql/syntax.ts";
+import { shownSql } from "../tasks/info.ts";
 import type { Connection, Warning } from "./connection.ts";
 import { constantRows } from "./constant-rows.ts";
 import type { Execution } from "./execution.ts";
@@ -157,7 +159,7 @@ const listings: Readonly<Record<ShowSubject, (asked: Asked) => Listing>> = {
       Command: ({ running }) => (running ? "Query" : "Sleep"),
       Time: ({ since }) => Math.floor((Date.now() - since) / 1000),
       State: ({ running }) => (running ? "executing" : ""),
-      Info: ({ running }) => running?.request.sql.slice(0, isFull ? undefined : SHORT_INFO),
+      Info: ({ running }) => running && shownSql(running.request.sql).slice(0, isFull ? undefined : SHORT_INFO),
     }),
   warnings: ({ connection }) => problems(connection.warnings),
   errors: ({ connection }) => problems(connection.warnings.filter(({ category }) => category)),

@@ -72,7 +72,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   checkBindAddress(options.host);
   const config = await readConfig(options.config);
   const directory = resolve(options.dataDir);
-  await mkdir(directory, { recursive: true }).catch(({ code }) => {
+  await mkdir(directory, { recursive: true, mode: 0o700 }).catch(({ code }) => {
     throw invalidInput(`The data directory ${directory} cannot be created (${code})`);
   });
   const disk = statfsSync(directory);

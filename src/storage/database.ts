@@ -1,4 +1,5 @@
 // The catalog's SQLite file, and the lock that makes one process the data directory's owner.
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "libsql";
 import { MortiseError } from "../base/errors.ts";
@@ -87,7 +88,11 @@ export class Database {
         const message = `The data directory ${directory} has format ${format}, and this Mortise reads up to ${migrations.length}; upgrade it`;
         throw new MortiseError("UNSUPPORTED", message);
       }
-      if (format === 0) beforeCreating();
+      if (format === 0) {
+        beforeCreating();
+        // It will hold passwords, and the directory may be one that the user made. SQLite gives its log the same mode.
+        chmodSync(path, 0o600);
+      }
       this.connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
       for (const [step, sql] of migrations.entries()) {
         if (step >= format) this.transaction(() => this.connection.exec(`${sql}; PRAGMA user_version = ${step + 1}`));

@@ -13,7 +13,12 @@ export function taskInfo(tasks: Tasks, task: Task): TaskInfo {
   return { ...shown, progress: tasks.progress(task) };
 }
 
-/** The arguments of EXTERN may hold a password, which neither the catalog nor a list of tasks should. */
+/** The arguments of EXTERN may hold a password, so what others see of a statement ends before them. */
+export function shownSql(sql: string): string {
+  return sql.replace(/\b(EXTERN)\b.*/is, "$1 ...");
+}
+
+/** A task keeps its statement whole or not at all. */
 export function keptSql(sql: string): string | undefined {
-  return sql.length > LONGEST_KEPT_SQL || /\bEXTERN\b/i.test(sql) ? undefined : sql;
+  return sql.length > LONGEST_KEPT_SQL || shownSql(sql) !== sql ? undefined : sql;
 }

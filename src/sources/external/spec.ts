@@ -124,12 +124,23 @@ export function readSpec(call: TableFunction): ExternSpec {
 
 /** For a view, whose text anyone may read. */
 export function refusePassword(call: TableFunction): void {
-  if (call.name !== "EXTERN") return;
-  JSON.stringify(readSpec(call).source, (key, value) => {
-    const isSecret = /password|secret/i.test(key) || (typeof value === "string" && /^\w+:\/\/[^/]*:[^/]*@/.test(value));
-    if (isSecret) throw invalidInput("A view's text is shown to everyone, so it cannot hold a password", call.at);
-    return value;
-  });
+  if (call.name !== "EXTERN" || !hasSecret(readSpec(call).source)) return;
+  const message = "A view's text is shown to everyone, so it cannot hold a password, a key or a signed URL";
+  throw invalidInput(message, call.at);
+}
+
+const SECRET_PARAMETER = /token|secret|passw|pwd|credential|signature|key$|^(?:sig|auth|authorization)$/i;
+
+function hasSecret(source: SourceSpec): boolean {
+  if (source.type === "s3") return source.properties !== undefined;
+  if (source.type !== "http") return false;
+  // A token often stands in the place of the user's name.
+  const isSecret = ({ username, password, searchParams }: URL): boolean =>
+    username + password !== "" || [...searchParams.keys()].some((name) => SECRET_PARAMETER.test(name));
+  return (
+    source.httpAuthenticationPassword !== undefined ||
+    source.uris.some((uri) => URL.canParse(uri) && isSecret(new URL(uri)))
+  );
 }
 
 /** A format in the terms of `mortise load`. */

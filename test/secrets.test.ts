@@ -1,0 +1,55 @@
+import { mkdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { extern, webServer } from "./fixtures/extern.ts";
+import { mysqlClient } from "./support/mysql.ts";
+import { scratchDirectory, testServer } from "./support/server.ts";
+
+test("no list of statements or tasks shows an input's password", async () => {
+  const server = await testServer();
+  const [loader, watcher] = [await mysqlClient(server), await mysqlClient(server)];
+  let listed: unknown[][] = [];
+  const site = await webServer(async (_, response) => {
+    listed = await watcher.rows("SHOW FULL PROCESSLIST");
+    response.end("n\n1\n2\n");
+  });
+  const login = { httpAuthenticationUsername: "u", httpAuthenticationPassword: "hunter2" };
+  const input = extern({ type: "http", uris: [`${site}/a.csv`], ...login }, { type: "csv" });
+  expect(await loader.rows(`SELECT MAX(n) FROM ${input}`)).toEqual([[2]]);
+  expect(listed[0]?.[7]).toBe("SELECT MAX(n) FROM TABLE(EXTERN ...");
+  await server.sql(`INSERT INTO t SELECT * FROM ${input} PARTITIONED BY ALL`);
+  const tasks = JSON.stringify(await server.get("/mortise/v1/tasks"));
+  expect(tasks).toContain("ingestion");
+  expect(tasks).not.toContain("hunter2");
+});
+
+test("a view holds no password, key or signed URL", async () => {
+  const { sql } = await testServer();
+  const site = await webServer((_, response) => response.end("n\n1\n2\n"));
+  const view = (source: object) => sql(`CREATE VIEW v AS SELECT * FROM ${extern(source, { type: "csv" })}`);
+  const uris = [
+    site.replace("//", "//a:b@"),
+    ` ${site.replace("//", "//token@")}`,
+    `${site}/?X-Amz-Signature=1`,
+    `${site}/?sv=1&sig=2`,
+    `${site}/?api_key=1`,
+  ];
+  const properties = { accessKeyId: "a", secretAccessKey: "b" };
+  const sources = [
+    ...uris.map((uri) => ({ type: "http", uris: [uri] })),
+    { type: "http", uris: [site], httpAuthenticationPassword: { type: "default", password: "p" } },
+    { type: "s3", uris: ["s3://bucket/a"], endpointConfig: { url: site }, properties },
+  ];
+  for (const source of sources) await expect(view(source)).rejects.toThrow("cannot hold a password");
+  await view({ type: "http", uris: [`${site}/export?format=csv`] });
+  expect(await sql("SELECT MAX(n) FROM v")).toEqual([[2]]);
+});
+
+test("only its owner can read a new data directory, or the catalog in a directory that was there", async () => {
+  const mode = (...path: string[]) => statSync(join(...path)).mode & 0o777;
+  expect(mode((await testServer()).dataDir)).toBe(0o700);
+  const dataDir = join(scratchDirectory(), "made");
+  mkdirSync(dataDir);
+  await testServer({ dataDir });
+  expect([mode(dataDir, "catalog.sqlite"), mode(dataDir, "catalog.sqlite-wal")]).toEqual([0o600, 0o600]);
+});
