@@ -31,7 +31,7 @@ const cases: [object, string | Buffer, string][] = [
   [csv, `${rows}2\n`, "line 3002: '2' has 1 field, and should have 2"],
   [csv, `${rows}x,b\n`, "line 3002: 'x' in the column 'n' is not a number"],
   [csv, `${rows}2,"b\n3,c\n`, "line 3002: a quote opens in this row and is never closed"],
-  [csv, `n,s\n${"1,a\n".repeat(110_000)}2,b\r\n3,c\r\n`, "line 110002: the file mixes Windows and Unix line endings"],
+  [csv, `n,s\n${"1,a\n".repeat(110_000)} \n2,b\r\n3\r\n`, "line 110004: '3' has 1 field"],
   [csv, latin1(`${rows}2,é\n`), "line 3002: '2,\ufffd' is not UTF-8"],
   [csv, "N,s\n1,a", "line 1: the header 'N,s' has no column 'n'"],
 ];

@@ -186,9 +186,6 @@ test("a view reads the files that are there when it is queried", async () => {
   write("logs/c.json", '{"n":');
   await expect(sql("SELECT * FROM total")).rejects.toThrow("logs/c.json, line 1");
   await sql("DROP VIEW total");
-  await expect(sql("CREATE VIEW v AS SELECT * FROM TABLE(EXTERN('http://a:b@127.0.0.1:1/c'))")).rejects.toThrow(
-    "cannot hold a password",
-  );
 });
 
 test("a preview shows columns and first rows, and stores nothing", async () => {
@@ -225,4 +222,26 @@ test("blank rows and another line ending are taken far down a file too", async (
   const { load, sql } = await serverWithFiles();
   await load(`a,b,c\n${"1,2,3\n".repeat(500)}  \n,\n1,2,3\r\n`);
   expect(await sql("SELECT SUM(a), COUNT(*) FROM t")).toEqual([[501, 501]]);
+});
+
+test.each([
+  ["a row of spaces", "\n", " \t\n2,b\n"],
+  ["Windows endings after Unix ones", "\n", "2,b\r\n"],
+  ["Unix endings after Windows ones", "\r\n", "2,b\n"],
+])("%s in a large file are taken through every door", async (_, ending, late) => {
+  const { load, sql, from } = await serverWithFiles();
+  const content = `n,s${ending}${`1,a${ending}`.repeat(105_000)}${late}3,c${ending}`;
+  const totals = (table: string) => sql(`SELECT COUNT(*), SUM(n), MAX(LENGTH(s)) FROM ${table}`);
+  const expected = [[105_002, 105_005, 1]];
+  await load(content);
+  expect(await totals("t")).toEqual(expected);
+  const input = from(content, { type: "csv", findColumnsFromHeader: true }, "n BIGINT, s VARCHAR");
+  await sql(`INSERT INTO u SELECT * FROM ${input} PARTITIONED BY ALL`);
+  for (const table of ["u", input]) expect(await totals(table)).toEqual(expected);
+});
+
+test("an irregular row is taken where it is met while the types are found", async () => {
+  const { load, sql } = await serverWithFiles();
+  await load(`n,s\n${"1,a\n".repeat(500)} \n${"1,a\n".repeat(105_000)}`);
+  expect(await sql("SELECT SUM(n) FROM t")).toEqual([[105_500]]);
 });

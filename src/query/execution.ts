@@ -13,7 +13,6 @@ import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
 import type { Repos } from "../repos/repos.ts";
 import { BadRows } from "../sources/external/bad-rows.ts";
 import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
-import { WRONG_GUESS } from "../sources/external/opened-file.ts";
 import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
 import { type References, referencesOf } from "../sources/references.ts";
 import { atCommit, branchOf, hasViewOnRepo } from "../sources/repo/pinned.ts";
@@ -281,9 +280,8 @@ export class Execution {
 
   /** For a failure that shows an input's guess to be wrong, the request to bind again. Any other is given back. */
   async reconsidered(error: unknown): Promise<unknown> {
-    if (!(error instanceof MortiseError) || error.code !== WRONG_GUESS) return error;
     let hasLearnt = false;
-    for (const input of this.inputs.values()) if (await input.reconsider?.()) hasLearnt = true;
+    for (const input of this.inputs.values()) if (await input.reconsider?.(error)) hasLearnt = true;
     return hasLearnt ? bindAgain() : error;
   }
 

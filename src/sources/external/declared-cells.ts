@@ -30,20 +30,21 @@ export async function declaredCells(
   format: FormatSpec,
   names: readonly string[],
   options: ReadingOptions,
+  mayGuess = false,
 ): Promise<DeclaredCells> {
   const isDruids = (format.type === "csv" || format.type === "tsv") && (options.header || format.columns?.length);
-  if (!isDruids) return found(texts, names, options);
+  if (!isDruids) return found(texts, names, options, mayGuess);
   const planned: Awaited<ReturnType<typeof asDescribed>>[] = [];
   try {
     for (const file of texts) planned.push(await asDescribed(file, format, names, options));
   } catch (error) {
     if (!(error instanceof MortiseError) || !options.header) throw error;
-    return found(texts, names, options).catch((other) => {
+    return found(texts, names, options, mayGuess).catch((other) => {
       throw isMissing(other) ? error : other;
     });
   }
   const files: OpenedFile[] = [];
-  for (const { open } of planned) files.push(await open());
+  for (const { open } of planned) files.push(await open(mayGuess));
   return { files, samples: planned[0]?.samples ?? [] };
 }
 
@@ -53,7 +54,7 @@ async function asDescribed(
   { type, columns = [], quotes = type === "csv" }: DelimitedFormat,
   wanted: readonly string[],
   { delimiter = type === "csv" ? "," : "\t", skip: skipLines = 0, header: hasHeader = false }: ReadingOptions,
-): Promise<{ readonly samples: DeclaredCells["samples"]; open(): Promise<OpenedFile> }> {
+): Promise<{ readonly samples: DeclaredCells["samples"]; open(mayGuess: boolean): Promise<OpenedFile> }> {
   await file.textHead();
   const dialect = { delimiter, quoted: quotes, skipLines };
   const records = (await firstRecords(file, dialect, SAMPLED_ROWS)).filter((record) => !isBlank(record));
@@ -79,7 +80,10 @@ async function asDescribed(
   });
   return {
     samples: places.map((place) => records.map(({ cells }) => cells[place] ?? "")),
-    open: async () => ({ ...(await openRows(file, { ...dialect, hasHeader, width: names.length })), fields }),
+    open: async (mayGuess) => ({
+      ...(await openRows(file, { ...dialect, hasHeader, width: names.length }, mayGuess)),
+      fields,
+    }),
   };
 }
 
@@ -90,8 +94,13 @@ async function found(
   texts: readonly TextFile[],
   names: readonly string[],
   options: ReadingOptions,
+  mayGuess: boolean,
 ): Promise<DeclaredCells> {
-  const { columns, files, hasSemicolons } = await openCells(texts, { ...options, header: options.header ?? true });
+  const { columns, files, hasSemicolons } = await openCells(
+    texts,
+    { ...options, header: options.header ?? true },
+    mayGuess,
+  );
   const known = columns.map(({ name }) => name);
   const fieldOf = ({ label, fields }: OpenedFile, name: string): Field => {
     const [field, folders] = [fields[known.indexOf(name)], folderValues(label)];

@@ -16,7 +16,7 @@ import type { Conversion, Field, InputColumn, OpenedFile } from "./opened-file.t
 import { ParquetFile } from "./parquet.ts";
 import type { FormatSpec } from "./spec.ts";
 import type { TextFile } from "./text-file.ts";
-import { type Inspection, isWorthGuessing, typesOf } from "./upload/described.ts";
+import { despiteWrongGuess, type Inspection, isWorthGuessing, typesOf } from "./upload/described.ts";
 import { converter } from "./upload/infer-types.ts";
 import type { Recognized } from "./upload/inspect.ts";
 import { isPlain, numberReadings, timeReadings } from "./upload/readings.ts";
@@ -36,7 +36,7 @@ export function openDeclared(
   if (kind === "parquet") return openParquet(files, columns, inspection);
   if (kind === "json") return openJson(files, columns, inspection);
   const options = sheet ? { ...inspection.options, format: "xlsx" as const } : inspection.options;
-  return openDelimited(files, format, columns, { ...inspection, options, mayGuess: false });
+  return despiteWrongGuess({ ...inspection, options }, (attempt) => openDelimited(files, format, columns, attempt));
 }
 
 const textNames = (columns: Columns): string[] =>
@@ -113,7 +113,7 @@ async function openDelimited(
 ): Promise<OpenedFiles> {
   const { options } = inspection;
   const names = declared.map(({ name }) => name);
-  const { files, samples, hasSemicolons } = await declaredCells(texts, format, names, options);
+  const { files, samples, hasSemicolons } = await declaredCells(texts, format, names, options, inspection.mayGuess);
   const listDelimiter = "listDelimiter" in format ? format.listDelimiter : undefined;
   const columns = withLists(declared, listDelimiter ? await listCells(files, declared, listDelimiter, inspection) : []);
 
@@ -125,7 +125,7 @@ async function openDelimited(
     const readings = hasNumbers ? numberReadings : isTime(type) && (isForeign || options.dates) ? timeReadings : [];
     return { name, sample, readings, isDeclared: true };
   });
-  const { inferred } = await typesOf({ columns: table, hasSemicolons }, files, inspection);
+  const { inferred } = await typesOf({ columns: table, hasSemicolons }, files, { ...inspection, mayGuess: false });
   const converters = columns.map(({ type }, place) => {
     const column = { ...present(inferred[place]), isEmpty: false };
     const read = converter(column, options, { isCertain: false });

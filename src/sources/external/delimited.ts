@@ -1,10 +1,13 @@
 // CSV and TSV files.
+import { stat } from "node:fs/promises";
+import { LRUCache } from "lru-cache";
+import { MortiseError } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { printSource } from "../../engines/duckdb/print-source.ts";
 import { textField } from "../../plan/relation.ts";
 import { setAside } from "./bad-rows.ts";
 import { type DelimitedRecord, type Dialect, delimitedRecords, firstRecords, isBlank } from "./delimited-records.ts";
-import { badInput, excerpt, type OpenedFile, type WrittenRow } from "./opened-file.ts";
+import { badInput, excerpt, type OpenedFile, WRONG_GUESS, type WrittenRow } from "./opened-file.ts";
 import type { TextFile } from "./text-file.ts";
 
 export interface DelimitedLayout extends Dialect {
@@ -16,8 +19,18 @@ export interface DelimitedLayout extends Dialect {
 const INSPECTED_ROWS = 200;
 const MOST_TRIED_ROWS = 100_000;
 
-/** The rows of a file, whose cells are the fields `textField(0)` and so on. */
-export async function openRows(file: TextFile, given: DelimitedLayout): Promise<Omit<OpenedFile, "fields">> {
+/** Trials that a file has passed, so that a view over it reads it once for each query, and not twice. */
+const passedTrials = new LRUCache<string, true>({ max: 10_000 });
+
+/**
+ * The rows of a file, whose cells are the fields `textField(0)` and so on.
+ * `mayGuess` spares a large file its trial, for a caller that can start over.
+ */
+export async function openRows(
+  file: TextFile,
+  given: DelimitedLayout,
+  mayGuess = false,
+): Promise<Omit<OpenedFile, "fields">> {
   const { delimiter, quoted, skipLines, hasHeader, width } = given;
   if (width > limits.inputColumns) {
     throw badInput(file.label, undefined, `it has ${width} columns, and the limit is ${limits.inputColumns}`);
@@ -32,19 +45,21 @@ export async function openRows(file: TextFile, given: DelimitedLayout): Promise<
     linesToPass <= 1 &&
     !layout.isPadded &&
     (skipLines > 0 ? !firstLine.includes('"') : start[0] && !isBlank(start[0]) && !/[\r\n]./s.test(start[0].raw)) &&
-    !start.some((record) => irregularity(record, start[0]));
+    !start.some((record) => isIrregular(record, start[0]));
   const plain = { kind: "delimited", files: [file.path], gzipped: file.gzipped, width, delimiter, quoted } as const;
   const inPlace = { ...plain, hasHeader: linesToPass > 0 };
   const { workspace } = file;
   const estimatedRows = await file.estimateRows(head);
   // A trial finds a late irregularity, at a cost that only a small file hides.
-  const isTried = workspace.badRows || (start.length >= INSPECTED_ROWS && estimatedRows <= MOST_TRIED_ROWS);
-  const isReadable = isPlain && (!isTried || (await workspace.accepts(printSource(inPlace))));
+  const needsTrial = isPlain && (workspace.badRows !== undefined || start.length >= INSPECTED_ROWS);
+  const isUntried = needsTrial && mayGuess && estimatedRows > MOST_TRIED_ROWS;
+  const isReadable = needsTrial && !isUntried ? await passesTrial(file, printSource(inPlace)) : isPlain;
   const tidied = isReadable ? undefined : await file.rewritten(tidyRows(file, layout));
   return {
     label: file.label,
     source: tidied ? { ...plain, ...TIDY, files: [tidied.path], gzipped: false } : inPlace,
     estimatedRows,
+    isUntried,
     async *records(): AsyncGenerator<WrittenRow> {
       for await (const record of dataRows(file, layout)) if (!widthFault(record, width)) yield written(record);
     },
@@ -52,8 +67,10 @@ export async function openRows(file: TextFile, given: DelimitedLayout): Promise<
       let first: DelimitedRecord | undefined;
       for await (const record of delimitedRecords(file, layout)) {
         first ??= record;
-        const fault = irregularity(record, first);
-        if (fault) throw badInput(file.label, `line ${record.line}`, fault);
+        if (isUntried && isIrregular(record, first)) {
+          const message = `${file.label}, line ${record.line}: this row is not laid out like the first`;
+          throw new MortiseError("INVALID_INPUT", message, { code: WRONG_GUESS });
+        }
         if (!isBlank(record)) checkWidth(file, record, width);
       }
     },
@@ -66,16 +83,19 @@ export function withPadding(layout: DelimitedLayout, start: readonly DelimitedRe
   return { ...layout, isPadded: laterNames.length > 0 && laterNames.every((name) => name.startsWith(" ")) };
 }
 
-/** What the engine's reader refuses, though its meaning is clear. */
-function irregularity(record: DelimitedRecord, first: DelimitedRecord | undefined): string | undefined {
-  if (isBlank(record) && /[^\r\n]/.test(record.raw) && record.cells.length !== first?.cells.length) {
-    return "this blank row has spaces or delimiters in it; remove it";
-  }
+async function passesTrial({ path, workspace }: TextFile, rows: string): Promise<boolean> {
+  const { ino, size, ctimeMs } = await stat(path);
+  const trial = `${ino} ${size} ${ctimeMs} ${rows}`;
+  if (!passedTrials.get(trial) && (await workspace.accepts(rows))) passedTrials.set(trial, true);
+  return passedTrials.has(trial);
+}
+
+/** What the engine's reader refuses, though its meaning is clear: a blank row that is not empty, or another line ending. */
+function isIrregular(record: DelimitedRecord, first = record): boolean {
+  if (isBlank(record) && /[^\r\n]/.test(record.raw) && record.cells.length !== first.cells.length) return true;
   const ending = ({ raw }: DelimitedRecord): string | undefined => /[\r\n]$/.exec(raw)?.[0];
   // The last line may have no ending.
-  return first && (ending(record) ?? ending(first)) !== ending(first)
-    ? "the file mixes Windows and Unix line endings; save it with one kind"
-    : undefined;
+  return (ending(record) ?? ending(first)) !== ending(first);
 }
 
 function widthFault({ cells, raw }: DelimitedRecord, width: number): string | undefined {

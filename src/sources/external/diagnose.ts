@@ -14,6 +14,17 @@ import type { Workspace } from "./workspace.ts";
 
 export const SHOWN: Primitive = primitive("shown", VARCHAR, "CAST($0 AS VARCHAR)");
 
+function engineMessage(error: unknown): string | undefined {
+  const engineError = error instanceof MortiseError ? error.cause : error;
+  return engineError instanceof Error ? engineError.message : undefined;
+}
+
+/** Those that the engine failed to read. */
+export function filesNamedIn(error: unknown, files: readonly OpenedFile[]): OpenedFile[] {
+  const message = engineMessage(error) ?? "";
+  return files.filter(({ source }) => source.files.some((path) => message.includes(path)));
+}
+
 export async function diagnose(
   error: unknown,
   columns: readonly InputColumn[],
@@ -21,10 +32,9 @@ export async function diagnose(
   workspace: Workspace,
 ): Promise<MortiseError | undefined> {
   const isKnown = error instanceof MortiseError;
-  const engineError = isKnown ? error.cause : error;
-  if (!(engineError instanceof Error)) return undefined;
-  const { message } = engineError;
-  const named = files.filter(({ source }) => source.files.some((path) => message.includes(path)));
+  const message = engineMessage(error);
+  if (message === undefined) return undefined;
+  const named = filesNamedIn(error, files);
   try {
     const index = isKnown && error.code === BAD_ROW ? columns.map(badValueMessage).indexOf(error.message) : -1;
     for (const file of index >= 0 ? files : []) await checkValues(file, index, columns, workspace);

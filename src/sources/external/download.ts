@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { unescape as percentDecoded } from "node:querystring";
 import { pipeline } from "node:stream/promises";
 import { invalidInput, MortiseError } from "../../base/errors.ts";
+import { networkFaults } from "../connect.ts";
 import { checkUrl, guardedLookup } from "./address-guard.ts";
 import type { InputFile } from "./opened-file.ts";
 import type { SourceSpec } from "./spec.ts";
@@ -16,23 +17,12 @@ const MOST_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const WRITE_BUFFER_BYTES = 4 * 2 ** 20;
 const SILENT_MINUTES = 5;
-const UNTRUSTED = "its certificate is not from a trusted authority; NODE_EXTRA_CA_CERTS adds one to the server";
 
 const causes: Readonly<Record<string, string>> = {
-  ENOTFOUND: "the host name is not known",
-  EAI_AGAIN: "the host name could not be looked up",
-  ECONNREFUSED: "the connection was refused",
+  ...networkFaults,
   ECONNRESET: "the connection closed before the end of the file",
-  ETIMEDOUT: "the host did not answer",
   ERR_INVALID_URL: "it redirects to something that is not a URL",
   EPROTO: "no secure connection could be agreed on; the server may speak only http",
-  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
-  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
-  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
-  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
-  CERT_HAS_EXPIRED: "its certificate has expired",
-  ERR_TLS_CERT_ALTNAME_INVALID: "its certificate is for another host",
-  ENOSPC: "this server's disk is full",
 };
 
 export function checkedUrls({ uris }: HttpSource): URL[] {

@@ -1,8 +1,8 @@
 import { sameType } from "../../plan/types.ts";
-import { diagnose, diagnosed, trace } from "./diagnose.ts";
+import { diagnose, diagnosed, filesNamedIn, trace } from "./diagnose.ts";
 import { fileRelation } from "./file-relation.ts";
 import type { ExternalInput } from "./input.ts";
-import type { InputColumn, OpenedFile } from "./opened-file.ts";
+import { type InputColumn, isWrongGuess, type OpenedFile } from "./opened-file.ts";
 import { siftValues } from "./sift-values.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -42,8 +42,10 @@ export function fileInput(
     async fetch(mayGuess = false): Promise<void> {
       if (files.length === 0) await reopen(mayGuess);
     },
-    async reconsider(): Promise<boolean> {
-      const wasGuess = files[0]?.badValues === "unexpected";
+    async reconsider(error): Promise<boolean> {
+      const wasGuess = isWrongGuess(error)
+        ? files[0]?.badValues === "unexpected"
+        : filesNamedIn(error, files).some(({ isUntried }) => isUntried);
       if (wasGuess) await reopen(false);
       return wasGuess;
     },

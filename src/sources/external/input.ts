@@ -11,8 +11,8 @@ export interface ExternalInput {
   readonly relation: Relation;
   /** Downloads or locates the files. With `mayGuess` their first rows may stand for all, until a WRONG_GUESS. */
   fetch(mayGuess?: boolean): Promise<void>;
-  /** Drops a guess, and says whether there was one. */
-  reconsider?(): Promise<boolean>;
+  /** Drops a guess that may have caused `error`, and says whether there was one. */
+  reconsider?(error: unknown): Promise<boolean>;
   /** After a statement has failed with `error`: the file, line and value at fault, if this input was the cause. */
   diagnose(error: unknown): Promise<MortiseError | undefined>;
   /** Where the first row of a bound plan comes from, and the values behind its `column`, if that is one row of this input. */

@@ -46,6 +46,8 @@ export interface OpenedFile {
   readonly estimatedRows: number;
   /** It has a field of the name by which the engine tells the files of a scan apart. */
   readonly standsAlone?: boolean;
+  /** The engine may yet refuse a row whose meaning is clear. Opened without a guess, such a file is tidied first. */
+  readonly isUntried?: boolean;
   /** What a value that does not convert does, if not fail: its row is left out, or it shows a guess to be wrong. */
   readonly badValues?: "dropped" | "unexpected";
   /** The rows that the engine reads, as they are written. */
@@ -63,6 +65,8 @@ export interface WrittenRow {
 export const BAD_ROW = "CannotParseExternalData";
 /** A row does not fit what the first rows suggested. */
 export const WRONG_GUESS = "WrongGuess";
+
+export const isWrongGuess = (error: unknown): boolean => error instanceof MortiseError && error.code === WRONG_GUESS;
 
 /** Finds rows by their numbers, which count from 0 and must be asked for in rising order. */
 export function rowFinder(file: OpenedFile): { at(row: number): Promise<WrittenRow>; close(): Promise<unknown> } {

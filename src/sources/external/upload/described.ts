@@ -8,7 +8,7 @@ import { VARCHAR } from "../../../plan/types.ts";
 import { diagnosed } from "../diagnose.ts";
 import type { OpenedFiles } from "../file-input.ts";
 import { fileRelation } from "../file-relation.ts";
-import type { InputColumn, OpenedFile } from "../opened-file.ts";
+import { type InputColumn, isWrongGuess, type OpenedFile } from "../opened-file.ts";
 import type { Workspace } from "../workspace.ts";
 import { type InferredColumn, inferTypes, type TextTable } from "./infer-types.ts";
 import type { ReadingOptions } from "./options.ts";
@@ -42,6 +42,14 @@ const LEAST_ROWS_TO_GUESS = 3 * GUESS_FROM_ROWS;
 
 export function isWorthGuessing(files: readonly Pick<OpenedFile, "estimatedRows">[]): boolean {
   return files.reduce((rows, file) => rows + file.estimatedRows, 0) >= LEAST_ROWS_TO_GUESS;
+}
+
+/** `open` reads some of the files, and starts over without a guess if one that it did not try first is irregular. */
+export function despiteWrongGuess<T>(inspection: Inspection, open: (inspection: Inspection) => Promise<T>): Promise<T> {
+  return open(inspection).catch((error) => {
+    if (!isWrongGuess(error)) throw error;
+    return open({ ...inspection, mayGuess: false });
+  });
 }
 
 /** The fields of `files` give the text of the table's columns. */

@@ -27,7 +27,7 @@ const SAMPLED_FILES = 5;
 
 export async function inspectDelimited(texts: readonly TextFile[], inspection: Inspection): Promise<Inspected> {
   const { options } = inspection;
-  const { layout, files, ...table } = await openCells(texts, options);
+  const { layout, files, ...table } = await openCells(texts, options, inspection.mayGuess);
   const { inferred, isGuess } = await typesOf(table, files, inspection);
   // A margin, or a delimiter at the end of each line, makes a column with neither a name nor a value.
   const kept = [...inferred.entries()].filter(
@@ -48,11 +48,11 @@ export async function inspectDelimited(texts: readonly TextFile[], inspection: I
     skippedLines: layout.skipLines,
     columns,
     files: files.map((file) => ({ ...file, fields: typed(file) })),
-    isGuess,
+    isGuess: isGuess || files.some(({ isUntried }) => isUntried),
   };
 }
 
-export async function openCells(texts: readonly TextFile[], options: ReadingOptions): Promise<Cells> {
+export async function openCells(texts: readonly TextFile[], options: ReadingOptions, mayGuess = false): Promise<Cells> {
   const isSheet = options.format === "xlsx";
   const tables = await findLayouts(texts, isSheet ? { ...options, delimiter: ",", quotes: true } : options);
   const groups = matchColumns(
@@ -67,7 +67,7 @@ export async function openCells(texts: readonly TextFile[], options: ReadingOpti
       const member = members[index];
       return member ? { name: textField(member.place), type: VARCHAR, convert: asStored } : absentField(VARCHAR);
     });
-    files.push({ ...(await openRows(file, layout)), fields });
+    files.push({ ...(await openRows(file, layout, mayGuess)), fields });
   }
   const columns = groups.map(({ name, members }) => ({
     name,

@@ -7,7 +7,7 @@ import { isParquet } from "../parquet.ts";
 import { TextFile } from "../text-file.ts";
 import { unpack } from "../unpack/unpack.ts";
 import type { Workspace } from "../workspace.ts";
-import { type Inspected, type Inspection, labelOf } from "./described.ts";
+import { despiteWrongGuess, type Inspected, type Inspection, labelOf } from "./described.ts";
 import { converter, inferTypes, type TextTable } from "./infer-types.ts";
 import { inspectDelimited } from "./inspect-delimited.ts";
 import { inspectJson } from "./inspect-json.ts";
@@ -86,7 +86,8 @@ export async function inspectFiles(
   given: Inspection,
 ): Promise<Inspected> {
   const inspection: Inspection = sheet ? { ...given, options: { ...given.options, format: "xlsx" } } : given;
-  return { ...(await withFolderColumns(await inspectors[kind](files, inspection), inspection)), sheet, passedOver };
+  const inspected = await despiteWrongGuess(inspection, (attempt) => inspectors[kind](files, attempt));
+  return { ...(await withFolderColumns(inspected, inspection)), sheet, passedOver };
 }
 
 /** One file, for a caller that gives it its own columns of origin. */
