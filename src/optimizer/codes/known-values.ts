@@ -1,4 +1,5 @@
 // A small dictionary's values are known while planning, so a constant has a code, and a code needs no join to be decoded.
+import { memoized } from "../../base/collections.ts";
 import { type Call, callWith, type Expr, literal, text } from "../../plan/expr.ts";
 import { placeholders, primitive } from "../../plan/functions/entry.ts";
 import { EQUAL, IN, NOT_EQUAL, SAME } from "../../plan/functions/logic.ts";
@@ -12,6 +13,8 @@ const MOST_LISTED = 50;
 
 const PICK = primitive("decode", VARCHAR, ({ args }) => `[${placeholders(1, args.length)}][$0 + 1]`, { cost: 5 });
 
+const codesOf = memoized((values: readonly string[]) => new Map(values.map((value, code) => [value, BigInt(code)])));
+
 /** A test of coded text against constants, as the same test of its code. */
 export function testedOnCode({ fn, args }: Call, codes: Coded["codes"]): Expr | undefined {
   if (fn !== EQUAL && fn !== NOT_EQUAL && fn !== SAME && fn !== IN) return undefined;
@@ -19,8 +22,8 @@ export function testedOnCode({ fn, args }: Call, codes: Coded["codes"]): Expr | 
   const code = subject && codes.get(subject);
   const values = code?.dictionary.values;
   if (!values || !constants.every((each) => each.kind === "literal")) return undefined;
-  // `indexOf` gives ABSENT for what it does not find.
-  const found = new Set(constants.map(({ value }) => (value === null ? null : BigInt(values.indexOf(String(value))))));
+  const known = codesOf(values);
+  const found = new Set(constants.map(({ value }) => (value === null ? null : (known.get(String(value)) ?? ABSENT))));
   if (found.size > 1) found.delete(ABSENT);
   return callWith(fn, [code.column, ...Array.from(found, (each) => literal(each, CODE))]);
 }

@@ -169,7 +169,9 @@ async function addValues(
   if (added === 0 && typeof known !== "number") return known;
   const grown = { id, size: size + added, bytes: bytes + textBytes + 4 * added };
   if (grown.bytes > MOST_KNOWN_BYTES) return grown;
-  return { ...grown, values: (await session.rows<[string]>(`SELECT value FROM ${name} ORDER BY code`)).flat() };
+  // In quotes, because the driver drops a byte order mark from the start of a text.
+  const quoted = await session.rows<[string]>(`SELECT to_json(value)::VARCHAR FROM ${name} ORDER BY code`);
+  return { ...grown, values: quoted.map(([json]) => JSON.parse(json)) };
 }
 
 function selectCodedRows(
