@@ -21,7 +21,8 @@ export function completeKeys(original: Join, coded: Join, codes: Coded["codes"],
   const operands: readonly Expr[] = operandsOf(condition, EQUAL) ?? [];
   const code = [...codes.values()].find(({ column }) => operands.includes(column) && provides(left, column));
   const other = operands.find((operand) => operand !== code?.column);
-  if ((type !== "left" && type !== "anti") || !code || !other || !provides(right, other)) return coded;
+  if ((type !== "left" && type !== "anti") || !code || other?.kind !== "column" || !provides(right, other))
+    return coded;
   if (!judge.pays(...completionCosts(original, code.dictionary))) return coded;
   fired("complete-keys");
   const entries = entriesOf(code.dictionary);
