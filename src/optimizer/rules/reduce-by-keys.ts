@@ -1,3 +1,4 @@
+import { memoized, minBy, sumOf } from "../../base/collections.ts";
 import { definitionsOf, outerColumns, provides, substitute } from "../../plan/columns.ts";
 import { type Column, type Expr, isCallOf } from "../../plan/expr.ts";
 import { isSafeOn, planMayFail } from "../../plan/facts.ts";
@@ -5,7 +6,8 @@ import { EQUAL, equal } from "../../plan/functions/logic.ts";
 import { instantiate } from "../../plan/identity.ts";
 import { isUniqueOn, joinKeys } from "../../plan/keys.ts";
 import { aggregate, fence, type Join, join, kept, type Plan } from "../../plan/plan.ts";
-import { nodesOf } from "../../plan/traverse.ts";
+import { childrenOf, nodesOf } from "../../plan/traverse.ts";
+import { profileOf } from "../estimates/distinct.ts";
 import { rowsOf } from "../estimates/rows.ts";
 import { equalColumns, graphOf } from "../join-graph.ts";
 import type { Rule } from "../rule.ts";
@@ -13,6 +15,9 @@ import { placesIn } from "../spine.ts";
 
 /** Gives a plan that keeps only the rows whose key is among the `wanted` values of `keys`. */
 type Rebuild = (keys: Plan, wanted: Column) => Plan;
+
+/** Copying each part of a larger join, at each of its joins, would take time in the cube of their number. */
+const MOST_JOINS = 8;
 
 /** The join inputs that this rule made. */
 const reduced = new WeakSet<Plan>();
@@ -35,17 +40,13 @@ export const reduceByKeys: Rule = {
   },
 };
 
-/** Each plan below the other side that yields `partnerKey`, or its equal, has all of its values, and may be much cheaper to compute again. */
 function reductions(plan: Join, side: "left" | "right", key: Expr, partnerKey: Expr): Plan[] {
   const [rows, partner] = side === "left" ? [plan.left, plan.right] : [plan.right, plan.left];
   const canFilterItself = joinKeys(plan).length > 1 && rowsOf(rows) > rowsOf(partner) && isSafeOn(rows, key);
   const filtered: Rebuild = (keys, wanted) => fence(join("inner", rows, keys, equal(key, wanted)));
   const rebuild = groupingUnder(rows, key) ?? (canFilterItself ? filtered : undefined);
   if (!rebuild || partnerKey.kind !== "column") return [];
-  const twins = equalColumns(graphOf(partner)).get(partnerKey) ?? [partnerKey];
-  return placesIn(partner).flatMap(({ plan }) => {
-    const twin = twins.find((column) => provides(plan, column));
-    if (!twin || !isRepeatable(plan)) return [];
+  return sourcesOf(partner, partnerKey).map(({ plan, twin }) => {
     const copy = instantiate(plan);
     const wanted = copy.renamed(twin);
     const keys = isUniqueOn(copy.plan, [wanted]) ? copy.plan : aggregate(copy.plan, [kept(wanted)]);
@@ -54,6 +55,24 @@ function reductions(plan: Join, side: "left" | "right", key: Expr, partnerKey: E
     return result;
   });
 }
+
+/** Each plan below `partner` that yields `key`, or its equal, has all of its values, and may be much cheaper to compute again. */
+function sourcesOf(partner: Plan, key: Column): { plan: Plan; twin: Column }[] {
+  const twins = equalColumnsIn(partner).get(key) ?? [key];
+  const sources = placesIn(partner).flatMap(({ plan }) => {
+    const twin = joinsIn(plan) <= MOST_JOINS && twins.find((column) => provides(plan, column));
+    return twin && isRepeatable(plan) ? { plan, twin } : [];
+  });
+  if (joinsIn(partner) <= MOST_JOINS) return sources;
+  const narrowest = minBy(sources, ({ plan, twin }) => profileOf(plan, twin).distinct);
+  return narrowest ? [narrowest] : [];
+}
+
+const equalColumnsIn = memoized((plan: Plan) => equalColumns(graphOf(plan)));
+
+const joinsIn: (plan: Plan) => number = memoized(
+  (plan: Plan): number => Number(plan.kind === "join") + sumOf(childrenOf(plan), joinsIn),
+);
 
 /** If `key` is a grouping key below filters and projections: how to keep only the rows whose key is among some. */
 function groupingUnder(plan: Plan, key: Expr): Rebuild | undefined {
