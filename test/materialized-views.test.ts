@@ -52,6 +52,20 @@ test("a merge leaves the rows that a view lacks in segments of their own", async
   expect(await second.sql("SELECT * FROM v")).toEqual([[42]]);
 });
 
+test("the rows of a table without a recorded version are not taken for appended ones", async () => {
+  const first = await testServer();
+  await add(first, 1);
+  await first.settled();
+  first.services.storage.database.run("UPDATE tables SET content = json_remove(content, '$.version')");
+  await first.close();
+  const second = await testServer({ dataDir: first.dataDir });
+  await second.sql("CREATE MATERIALIZED VIEW v AS SELECT n FROM t");
+  await add(second, 2);
+  await settled(second);
+  expect(await status(second)).toMatchObject({ is_current: "true", refreshed_mode: "INCREMENTAL" });
+  expect(await second.sql("SELECT n FROM v ORDER BY n")).toEqual([[1], [2]]);
+});
+
 test("a merge of segments leaves a view current", async () => {
   const server = await testServer();
   const { merger } = server.services.storage.writes;

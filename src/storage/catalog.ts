@@ -157,19 +157,17 @@ export class TableCatalog {
     const segments = groupBy(segmentRows, (row) => row.table_id);
     return database
       .all<TableName & { id: number; content: string }>("SELECT * FROM tables")
-      .map(({ content, ...row }) => ({
-        ...row,
-        version: 0,
-        ...JSON.parse(content),
-        segments: inScanOrder(
-          (segments.get(row.id) ?? []).map(({ id, added, content }) => ({
-            ...JSON.parse(content),
-            id,
-            added,
-            deletes: deletes.get(id) ?? [],
-          })),
-        ),
-      }));
+      .map(({ content, ...row }) => {
+        const own = (segments.get(row.id) ?? []).map(({ id, added, content }) => ({
+          ...JSON.parse(content),
+          id,
+          added,
+          deletes: deletes.get(id) ?? [],
+        }));
+        // Where none is recorded it must not be older than any segment, whose rows would pass for appended.
+        const version = own.reduce((newest, { added }) => Math.max(newest, added), 0);
+        return { ...row, version, ...JSON.parse(content), segments: inScanOrder(own) };
+      });
   }
 }
 
