@@ -7,7 +7,8 @@ import { testServer } from "./support/server.ts";
 
 test("a text is bound once, and again whenever something that it read has changed", () => {
   const cache = new PlanCache();
-  const tables = { a: {}, b: {} };
+  const stored = () => ({ readShared() {} });
+  const tables = { a: stored(), b: stored(), system: {} };
   const context = {
     dialect: druid,
     inputs: new Map(),
@@ -18,16 +19,19 @@ test("a text is bound once, and again whenever something that it read has change
   const bound = (changes = {}, settings = {}, read = ({ catalog }) => catalog.relation("druid", "a")) =>
     cache.bound("q", readSettings(settings), { ...context, ...changes }, (scope) => ({ read: read(scope.context) }));
   const first = bound();
-  tables.b = {};
+  tables.b = stored();
   expect(bound({}, { sqlQueryId: "another", timeout: 5 })).toBe(first);
   expect(bound({}, { sqlTimeZone: "Asia/Tokyo" })).not.toBe(first);
   expect(bound({ database: "shop" })).not.toBe(first);
-  tables.a = {};
+  expect(bound({ standIns: new Map() })).not.toBe(first);
+  tables.a = stored();
   const second = bound();
   expect(second).not.toBe(first);
   expect(bound({ dialect: mysql })).not.toBe(second);
   const timed = () => bound({}, {}, ({ now }) => now());
   expect(timed()).not.toBe(timed());
+  const unstored = () => bound({}, {}, ({ catalog }) => catalog.relation("sys", "system"));
+  expect(unstored()).not.toBe(unstored());
 });
 
 test("a repeated query sees each write, parameter, clock tick and new lookup", async () => {

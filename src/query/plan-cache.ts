@@ -34,6 +34,7 @@ export class PlanCache {
 
   /** What `bind` gives for `sql` in this context, or gave in one that was no different to it. */
   bound(sql: string, settings: Settings, context: BindContext, bind: (scope: Scope) => BoundQuery): BoundQuery {
+    if (context.inputs.size > 0 || context.standIns) return bind(new Scope(context));
     const { now, timeout, sqlQueryId, ...steering } = settings;
     const { catalog, database, dialect, parameters } = context;
     const key = JSON.stringify([sql, steering, database, catalog.schemas(), parameters.map(keyOf)]);
@@ -42,7 +43,7 @@ export class PlanCache {
       ({ schema, name, relation }) => catalog.relation(schema, name) === relation,
     );
     if (isCurrent && known?.dialect === dialect) return known.bound;
-    const asked: Asked = { relations: [], isOneOff: context.inputs.size > 0 || context.standIns !== undefined };
+    const asked: Asked = { relations: [], isOneOff: false };
     const bound = bind(new Scope(watched(context, asked)));
     this.entries.set(key, asked.isOneOff ? undefined : { bound, dialect, relations: asked.relations });
     return bound;
@@ -69,7 +70,8 @@ function watched(context: BindContext, asked: Asked): BindContext {
       relation(schema, name): Relation | undefined {
         const relation = catalog.relation(schema, name);
         asked.relations.push({ schema, name, relation });
-        return relation;
+        // Any but a stored table is made for one statement, and would keep that statement's snapshot in memory.
+        return relation && !relation.readShared ? oneOff(relation) : relation;
       },
     },
     now: () => oneOff(context.now()),
