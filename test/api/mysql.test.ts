@@ -66,6 +66,7 @@ test("parameters come back as they were sent", async () => {
     [1],
     [2],
   ]);
+  expect((await client.execute("SELECT 7 LIMIT ? OFFSET ?", ["1", "0"]))[0]).toEqual([[7]]);
   expect((await client.execute("SELECT length(?)", ["é".repeat(9_000_000)]))[0]).toEqual([[18_000_000]]);
 });
 

@@ -5,7 +5,7 @@ import { limits } from "../../base/limits.ts";
 import { metricsSql } from "../../sql/metrics-dialect.ts";
 import type * as syntax from "../../sql/syntax.ts";
 import { outerColumns } from "../columns.ts";
-import { newColumn } from "../expr.ts";
+import { integer, newColumn } from "../expr.ts";
 import { instantiate } from "../identity.ts";
 import type { Definition, Plan } from "../plan.ts";
 import { childrenOf, nodesOf } from "../traverse.ts";
@@ -59,7 +59,10 @@ function bindOrdered({ body, orderBy, at }: syntax.Query, scope: Scope): BoundQu
 }
 
 function rowCount(node: syntax.Expression, scope: Scope, clause: string): bigint {
-  const count = bindExpression(node, { scope, clause });
+  const given = bindExpression(node, { scope, clause });
+  // MySQL refuses the DOUBLE that a JavaScript driver sends for a number, so programs bind the digits as text.
+  const isDigits = node.kind === "parameter" && given.kind === "literal" && /^\d+$/.test(String(given.value));
+  const count = isDigits ? integer(BigInt(String(given.value))) : given;
   if (count.kind !== "literal" || !isInteger(count.type) || typeof count.value !== "bigint" || count.value < 0n) {
     throw invalidInput(`${clause} takes a constant integer, 0 or more`, node.at);
   }
