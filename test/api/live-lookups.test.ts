@@ -30,6 +30,11 @@ test("each format gives its entries as written", async () => {
     [CSV, gzipSync("a,1\n"), { a: "1" }],
     [{ format: "csv", hasHeaderRow: true }, "\ufeffid,name,more\n1,one,x\n", { 1: "one" }],
     [{ format: "csv", hasHeaderRow: true }, "id;price\r\n01;1,5\r\n", { "01": "1,5" }],
+    ...["Codes,\n,\n", "Codes\n", "sep=,\n", "Codes, May, all of them\n\n"].map((title): [object, string, object] => [
+      { format: "csv", hasHeaderRow: true },
+      `${title}id,name\n1,one\n2,two\n`,
+      { 1: "one", 2: "two" },
+    ]),
     [{ format: "csv", hasHeaderRow: true, keyColumn: null }, "id,name\n", {}],
     [
       { format: "csv", hasHeaderRow: true, skipHeaderRows: 1, keyColumn: "c", valueColumn: "a" },
@@ -69,6 +74,7 @@ test("a file that does not fit its spec loads nothing, and a query says why", as
     [{ format: "csv", hasHeaderRow: true, keyColumn: "cod" }, "code,b\n1,2\n", "no column 'cod'"],
     [custom, '{"id":1,"title":"x"}\n', "no row has a value in 'name'"],
     [{ format: "simpleJson" }, '{"a":"1"}\n{"a"\n', "line 2"],
+    [{ format: "simpleJson" }, '{"a":1}\n{"b":NaN}\n', "line 2"],
     [{ format: "simpleJson" }, '{"a":[1]}\n', "the value of 'a'"],
   ];
   for (const [place, [spec, content, cause]] of cases.entries()) {

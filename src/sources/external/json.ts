@@ -137,13 +137,13 @@ export class JsonFile {
   }
 
   /** Every row as it is written. Throws at the first that is not a JSON object. */
-  async *checkedRows(): AsyncGenerator<{ readonly text: string; readonly keys: readonly string[] }> {
+  async *checkedRows(): AsyncGenerator<JsonRecord & { readonly keys: readonly string[] }> {
     for await (const records of this.records()) {
       for (const record of records) {
         const keys = Object.keys(rowOf(record).object);
         const fault = keys.length === 0 && faultOf(record.text);
         if (fault) throw badInput(this.file.label, `line ${record.line}`, `${excerpt(record.text)} ${fault}`);
-        yield { text: record.text, keys };
+        yield { line: record.line, text: record.text, keys };
       }
     }
   }

@@ -7,10 +7,17 @@ import { coalesce, failure, isNotNull } from "../../plan/functions/logic.ts";
 import { computed, filter, kept, project, scanAll } from "../../plan/plan.ts";
 import { VARCHAR } from "../../plan/types.ts";
 import { declaredCells } from "../external/declared-cells.ts";
-import { firstRecords } from "../external/delimited-records.ts";
+import { firstRecords, isBlank } from "../external/delimited-records.ts";
 import { fileInput } from "../external/file-input.ts";
 import { JsonFile } from "../external/json.ts";
-import { BAD_ROW, badInput, type InputColumn, type InputFile, type OpenedFile } from "../external/opened-file.ts";
+import {
+  BAD_ROW,
+  badInput,
+  excerpt,
+  type InputColumn,
+  type InputFile,
+  type OpenedFile,
+} from "../external/opened-file.ts";
 import { type FormatSpec, readingOptionsOf } from "../external/spec.ts";
 import type { TextFile } from "../external/text-file.ts";
 import { recognizeAll } from "../external/upload/inspect.ts";
@@ -69,11 +76,14 @@ export async function loadFile(
   return loadRows(table, present(cells.files[0]), columns, { mark, hasRows }, workspace);
 }
 
-/** Where the spec's delimiter does not split it, the file is looked at as `mortise load` would. */
+/** Where its first line may be a title, or the spec's delimiter does not split it, the file is looked at as `mortise load` would. */
 async function headerOf(file: TextFile, options: ReadingOptions): Promise<readonly string[]> {
   const { format, delimiter = format === "csv" ? "," : "\t", skip: skipLines = 0 } = options;
-  const header = (await firstRecords(file, { delimiter, quoted: format === "csv", skipLines }, 1)).at(-1)?.cells ?? [];
-  return header.length > 1 ? header : (await openCells([file], options)).columns.map(({ name }) => name);
+  const start = await firstRecords(file, { delimiter, quoted: format === "csv", skipLines }, 2);
+  const [header = [], row = header] = start.filter((record) => !isBlank(record)).map(({ cells }) => cells);
+  return header[1] && header.length === row.length
+    ? header
+    : (await openCells([file], options)).columns.map(({ name }) => name);
 }
 
 /** As EXTERN would be told it. In a lookup's spec, `columns` wins over a header. */
@@ -120,8 +130,7 @@ async function loadObjects(table: LookupTable, file: TextFile, mark: string, wor
   await staged.fill(async (write) => {
     const batch: [string, string | null][] = [];
     for await (const row of json.checkedRows()) {
-      for (const pair of pairsOf(parseJsonNumbersAsText(row.text) as Record<string, unknown>, file.label))
-        if (pair[1] !== null) batch.push(pair);
+      for (const pair of pairsOf(objectOf(row, file), file.label)) if (pair[1] !== null) batch.push(pair);
       if (batch.length >= BATCH_ROWS) await write(batch.splice(0));
     }
     await write(batch);
@@ -131,4 +140,13 @@ async function loadObjects(table: LookupTable, file: TextFile, mark: string, wor
     { plan: staged.scan(file.label, [key, value], 0), key, value },
     { mark, signal: workspace.signal },
   );
+}
+
+/** The file's reader takes NaN for a number, as the engine does. */
+function objectOf({ text, line }: { text: string; line: number }, { label }: TextFile): Record<string, unknown> {
+  try {
+    return parseJsonNumbersAsText(text) as Record<string, unknown>;
+  } catch {
+    throw badInput(label, `line ${line}`, `${excerpt(text)} is not valid JSON`);
+  }
 }
