@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { mortise } from "./support/program.ts";
@@ -65,6 +65,8 @@ test("an export writes only new files, whole, under the export directory", async
     ["link/new/a.csv", "outside the export directory"],
     ["data/a.csv", "in the server's data directory"],
     [".git/a.csv", "starts with a dot"],
+    ["a.parquet", "end it in .csv"],
+    ["a.csv.gz", "end it in .csv"],
   ];
   for (const [path, message] of refusals) await expect.soft(to(path, "CSV", "SELECT 2 AS n")).rejects.toThrow(message);
   expect([file(`report/${name}`), readdirSync(outside)]).toEqual(["n\n1\n", []]);
@@ -82,7 +84,9 @@ test("mortise sql --output takes the format from the name, and keeps the old fil
   const run = (name: string, ...args: string[]) =>
     mortise(["sql", "--output", join(root, "out", name), ...args], { url });
   const zoned = "SET sqlTimeZone = 'Asia/Tokyo'; SELECT n, MILLIS_TO_TIMESTAMP(0) AS t FROM (VALUES (1), (2)) AS v(n)";
+  writeFileSync(join(root, "out/a.json"), "", { mode: 0o600 });
   expect((await run("a.json", zoned)).stderr).toContain("Wrote 2 rows");
+  expect(statSync(join(root, "out/a.json")).mode & 0o777).toBe(0o600);
   expect((await run("a.json", "SELECT 1 / 0")).status).toBe(1);
   expect(JSON.parse(file("out/a.json"))).toEqual([1, 2].map((n) => ({ n, t: "1970-01-01T09:00:00.000+09:00" })));
   await run("a.parquet", "--dialect", "mysql", "SET @x = 5; SELECT CAST(@x AS LARGEINT) AS n");

@@ -205,7 +205,7 @@ export class Queries {
   }
 
   private async startExport(statement: Export, execution: Execution): Promise<Task> {
-    const destination = await destinationAt(statement.path, this.environment.exports);
+    const destination = await destinationAt(statement, this.environment.exports);
     const columns = described(bindQuery(statement.query, (await execution.resolve()).scope));
     return this.start(
       { kind: "ingestion", table: statement.path, columns },

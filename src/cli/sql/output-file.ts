@@ -28,10 +28,12 @@ export class OutputFile {
     const { path } = this;
     const response = await client.request("POST", route, { json: { ...request, ...this.options }, signal });
     // A link, a pipe or a device is written to, and not replaced.
-    const isInPlace = lstatSync(path, { throwIfNoEntry: false })?.isFile() === false;
+    const earlier = lstatSync(path, { throwIfNoEntry: false });
+    const isInPlace = earlier?.isFile() === false;
     const partial = isInPlace ? path : join(dirname(path), `.${randomUUID()}`);
     try {
-      await pipeline(response, createWriteStream(partial));
+      // A private file stays private.
+      await pipeline(response, createWriteStream(partial, { mode: earlier && earlier.mode & 0o666 }));
       if (!isInPlace) await rename(partial, path);
     } catch (error) {
       if (!isInPlace) await rm(partial, { force: true }).catch(() => {});

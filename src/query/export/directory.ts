@@ -4,6 +4,7 @@ import { link, lstat, mkdir, open, readdir, realpath, rm } from "node:fs/promise
 import { basename, dirname, join, resolve } from "node:path";
 import { invalidInput, MortiseError } from "../../base/errors.ts";
 import { stepsTo } from "../../sources/external/local-files.ts";
+import type { Export } from "../../sql/parse-export.ts";
 
 export interface ExportAccess {
   /** Absolute. Relative names start here. */
@@ -17,10 +18,15 @@ export interface Destination {
   write<T>(name: string, fill: (path: string) => Promise<T>): Promise<T>;
 }
 
-const FILE_NAME = /\.(?:csv|json|jsonl|ndjson|parquet)$/i;
+const endings = { csv: ["csv"], jsonl: ["json", "jsonl", "ndjson"], parquet: ["parquet"] };
+/** With those of files that no export writes, which nobody means for a folder. */
+const FILE_NAME = /\.(csv|json|jsonl|ndjson|parquet|tsv|txt|xlsx?|gz|zst|zip)$/i;
 
 /** A name that ends as a file's does is that file. Any other is a folder, which as in Druid must be new or empty. */
-export async function destinationAt(name: string, access: ExportAccess | undefined): Promise<Destination> {
+export async function destinationAt(
+  { path: name, format }: Export,
+  access: ExportAccess | undefined,
+): Promise<Destination> {
   const refuse = (why: string): MortiseError => new MortiseError("FORBIDDEN", `${name} may not be written: ${why}`);
   const failed = (error: unknown): never => {
     const { code, syscall } = error as NodeJS.ErrnoException;
@@ -39,7 +45,10 @@ export async function destinationAt(name: string, access: ExportAccess | undefin
     if (stepsTo(path, await withoutLinks(own)))
       throw refuse("it is in the server's data directory, or is its config or token");
   }
-  const isFile = FILE_NAME.test(path);
+  const ending = FILE_NAME.exec(path)?.[1]?.toLowerCase();
+  const isFile = ending !== undefined;
+  if (isFile && !endings[format].includes(ending))
+    throw invalidInput(`${name} would not hold what its name says; end it in .${format}, or choose another format`);
   const found = await lstat(path).catch(() => undefined);
   if (found && (isFile || !found.isDirectory() || (await readdir(path).catch(failed)).length > 0)) throw taken();
 
