@@ -228,7 +228,7 @@ test.each([
   ["a row of spaces", "\n", " \t\n2,b\n"],
   ["Windows endings after Unix ones", "\n", "2,b\r\n"],
   ["Unix endings after Windows ones", "\r\n", "2,b\n"],
-])("%s in a large file are taken through every door", async (_, ending, late) => {
+])("a large file is read through every door despite %s", async (_, ending, late) => {
   const { load, sql, from } = await serverWithFiles();
   const content = `n,s${ending}${`1,a${ending}`.repeat(105_000)}${late}3,c${ending}`;
   const totals = (table: string) => sql(`SELECT COUNT(*), SUM(n), MAX(LENGTH(s)) FROM ${table}`);

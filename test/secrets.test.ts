@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { extern, webServer } from "./fixtures/extern.ts";
 import { mysqlClient } from "./support/mysql.ts";
+import { mortise } from "./support/program.ts";
 import { scratchDirectory, testServer } from "./support/server.ts";
 
 test("no list of statements or tasks shows an input's password", async () => {
@@ -52,4 +53,11 @@ test("only its owner can read a new data directory, or the catalog in a director
   mkdirSync(dataDir);
   await testServer({ dataDir });
   expect([mode(dataDir, "catalog.sqlite"), mode(dataDir, "catalog.sqlite-wal")]).toEqual([0o600, 0o600]);
+});
+
+test("mortise load says how to read a URL, without repeating it", async () => {
+  const { url } = await testServer();
+  const { stderr } = await mortise(["load", `${url}/a.csv?token=hunter2`, "--table", "t"], { url });
+  expect(stderr).toContain("EXTERN('URL')");
+  expect(stderr).not.toContain("hunter2");
 });

@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { invalidInput } from "../../base/errors.ts";
 import type { Client } from "../../client/client.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -82,6 +83,10 @@ async function run(paths: string[], { append, replace, delimiter, badRows, ...fl
     delimiter: delimiter === "\\t" ? "\t" : delimiter,
     maxBadRows: flags.maxBadRows ?? (badRows === undefined ? "0" : "-1"),
   };
+  if (paths.some((path) => /^(?:https?|s3[an]?):\/\//i.test(path))) {
+    const statement = "INSERT INTO t SELECT * FROM TABLE(EXTERN('URL')) PARTITIONED BY ALL";
+    throw invalidInput(`load uploads local files. To load from a URL, run ${statement}`);
+  }
   const start = paths.some((path) => DATABASE_URL.test(path))
     ? (await import("../load-database.ts")).copyDatabase
     : uploadFiles;
