@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { MortiseError, present, type Span, withPlace } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
+import { SPARK_FAILED } from "../engines/spark/refusal.ts";
 import type { Cluster } from "../optimizer/cluster/exchanges.ts";
 import type { Optimized } from "../optimizer/optimize.ts";
 import { type BindContext, Scope } from "../plan/bind/scope.ts";
@@ -275,7 +276,11 @@ export class Execution {
     const isOnSomeRow =
       error instanceof MortiseError && error.category === "INVALID_INPUT" && error.cause !== undefined;
     const isRepeatable = this.statement.kind === "query" && this.inputs.size === 0 && !this.signal.aborted;
-    return this.wasRewritten && isRepeatable && (isOnSomeRow || !(error instanceof MortiseError));
+    return (
+      this.wasRewritten &&
+      isRepeatable &&
+      (isOnSomeRow || !(error instanceof MortiseError) || error.code === SPARK_FAILED)
+    );
   }
 
   /** For a failure that shows an input's guess to be wrong, the request to bind again. Any other is given back. */

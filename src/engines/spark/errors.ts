@@ -5,7 +5,7 @@ import { log } from "../../base/log.ts";
 import { FAILURE_MARK } from "../../plan/functions/logic.ts";
 import { rowFaults } from "../faults.ts";
 import type { SparkAddress } from "./address.ts";
-import { refusal } from "./refusal.ts";
+import { refusal, SPARK_FAILED } from "./refusal.ts";
 
 /** The code of a failure that the same plan may escape without broadcasts. */
 export const BROADCAST_FAILED = "BroadcastTablesTooLarge";
@@ -75,10 +75,10 @@ export function explained(error: unknown, { target }: SparkAddress): unknown {
     return failure("Spark lost its workers too often to finish the query", "SparkUnavailable");
   if (/OutOfMemoryError|UNABLE_TO_ACQUIRE_MEMORY/.test(details))
     return failure("Spark's workers ran out of memory", BROADCAST_FAILED);
-  if (/cancelled|OPERATION_CANCELED/.test(details)) return failure("The job was cancelled on Spark", "SparkFailed");
+  if (/cancelled|OPERATION_CANCELED/.test(details)) return failure("The job was cancelled on Spark", "Canceled");
   return failure(
     `Spark failed to run the query${condition ? ` (${condition})` : ""}; the server's log has its message`,
-    "SparkFailed",
+    SPARK_FAILED,
   );
 }
 

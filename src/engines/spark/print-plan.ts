@@ -1,6 +1,7 @@
 // A plan that has been adapted and lowered, as one query in Spark's SQL. What has no form there is refused by name.
 import { outerColumns } from "../../plan/columns.ts";
 import { type Call, type Column, type Expr, type Literal, TRUE } from "../../plan/expr.ts";
+import { COUNT, GROUPING, MAX, MIN, SUM } from "../../plan/functions/aggregates.ts";
 import { isLambda, type Lambda } from "../../plan/functions/lambda.ts";
 import { sparkAggregate, sparkTemplate } from "../../plan/functions/spark.ts";
 import {
@@ -16,10 +17,10 @@ import {
   type Values,
   type WindowCall,
 } from "../../plan/plan.ts";
-import { outputOf } from "../../plan/traverse.ts";
-import { sameType } from "../../plan/types.ts";
+import { nodesOf, outputOf } from "../../plan/traverse.ts";
+import { isFloating, sameType } from "../../plan/types.ts";
 import { repeatedArguments } from "../print/expr-printer.ts";
-import { type Block, PlanPrinter } from "../print/plan-printer.ts";
+import { type Block, PlanPrinter, picksRows } from "../print/plan-printer.ts";
 import { quoteLiteral, quoteName, quoteType } from "./quote.ts";
 import { refusal } from "./refusal.ts";
 import { fieldType } from "./sources.ts";
@@ -39,6 +40,13 @@ const LARGEST_LIMIT = 2n ** 31n - 1n;
 const NO_LIMIT = 10n ** 15n;
 /** Always true. Spark takes it to vary, and so neither moves a filter below it nor computes its rows twice. */
 const FENCE = "spark_partition_id() >= 0";
+
+/** Computed twice, it might give other rows, or add doubles in another order. */
+function mayVary(plan: Plan): boolean {
+  const isExact = ({ fn, column }: AggregateCall): boolean =>
+    fn === COUNT || fn === MIN || fn === MAX || fn === GROUPING || (fn === SUM && !isFloating(column.type));
+  return picksRows(plan) || [...nodesOf(plan)].some((node) => node.kind === "aggregate" && !node.calls.every(isExact));
+}
 
 export class SparkPrinter extends PlanPrinter {
   /** What the query reads, by the names that it uses. */
@@ -170,8 +178,9 @@ export class SparkPrinter extends PlanPrinter {
     return { ...rows, tail: (rows.tail ?? "") + tail };
   }
 
+  /** Spark copies a definition for each reader, and reuses equal shuffles. Its way of keeping one is fragile. */
   protected definition(plan: Plan): string {
-    return `(${this.select(this.fenced(plan), outputOf(plan))})`;
+    return `(${this.select(mayVary(plan) ? this.fenced(plan) : this.block(plan), outputOf(plan))})`;
   }
 
   private fenced(plan: Plan): Block {

@@ -1,5 +1,7 @@
 import { MortiseError } from "../../base/errors.ts";
 
+/** The code of a failure whose cause is not known, such as a defect in Spark's optimizer. */
+export const SPARK_FAILED = "SparkFailed";
 const NOT_ON_SPARK = "NotOnSpark";
 
 /** `what` starts a sentence. */
