@@ -7,11 +7,11 @@ import { amend, countIn, linkHere } from "../lib/address.ts";
 import { request, textOf, useGet, useLines } from "../lib/api.ts";
 import { bytes, localTime, shortId } from "../lib/format.ts";
 import { useWork } from "../lib/work.ts";
-import { Button, Pager, Search } from "../ui/controls.tsx";
+import { Button, Search } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { LongList } from "../ui/long-list.tsx";
 import { Empty, Loaded, Scroller } from "../ui/notices.tsx";
-import { Table } from "../ui/table.tsx";
+import { PagedTable } from "../ui/table.tsx";
 
 const COMMITS_A_STEP = 200;
 const SHOWN_CHARACTERS = 100_000;
@@ -63,7 +63,7 @@ function Browser({ repo, reference, query }: { repo: string; reference: string; 
   const path = query.get("path") ?? "/";
   const isFolder = path.endsWith("/");
   const [search, offset] = [query.get("search") ?? "", countIn(query, "offset")];
-  const page = useGet<Page<FileInfo>>(
+  const fetched = useGet<Page<FileInfo>>(
     isFolder ? commitUrl({ repo, reference }, "/listing", { path, search, offset }) : null,
   );
   const contentUrl = commitUrl({ repo, reference }, "/content", { path });
@@ -89,30 +89,27 @@ function Browser({ repo, reference, query }: { repo: string; reference: string; 
       </div>
       {!isFolder && <Content key={contentUrl} url={contentUrl} />}
       {isFolder && (
-        <Loaded from={page}>
-          {({ total, items }) => (
-            <>
-              <Scroller label="Files">
-                <Table
-                  items={items}
-                  keyOf={({ file }) => file.path}
-                  none="There are no files here."
-                  columns={[
-                    {
-                      title: "Name",
-                      cell: ({ file, file_type }) => (
-                        <a className="named" href={linkToPath(file.path)}>
-                          <Icon name={file_type === "DIR" ? "folder" : "file"} />
-                          {nameOf(file.path)}
-                        </a>
-                      ),
-                    },
-                    { title: "Size", width: 120, isNumber: true, cell: ({ size_bytes }) => bytes(size_bytes) },
-                  ]}
-                />
-              </Scroller>
-              <Pager total={total} offset={offset} onChange={(offset) => amend({ offset })} />
-            </>
+        <Loaded from={fetched}>
+          {(page) => (
+            <PagedTable
+              label="Files"
+              page={page}
+              offset={offset}
+              keyOf={({ file }) => file.path}
+              none="There are no files here."
+              columns={[
+                {
+                  title: "Name",
+                  cell: ({ file, file_type }) => (
+                    <a className="named" href={linkToPath(file.path)}>
+                      <Icon name={file_type === "DIR" ? "folder" : "file"} />
+                      {nameOf(file.path)}
+                    </a>
+                  ),
+                },
+                { title: "Size", width: 120, isNumber: true, cell: ({ size_bytes }) => bytes(size_bytes) },
+              ]}
+            />
           )}
         </Loaded>
       )}

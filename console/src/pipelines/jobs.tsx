@@ -10,10 +10,10 @@ import { amend, choiceIn, countIn, linkHere } from "../lib/address.ts";
 import { json, useGet, useLines } from "../lib/api.ts";
 import { duration, exact, localTime, shortId } from "../lib/format.ts";
 import { confirmCancel } from "../lib/tasks.ts";
-import { Button, Pager, Select, Switch } from "../ui/controls.tsx";
+import { Button, Select, Switch } from "../ui/controls.tsx";
 import { LongList } from "../ui/long-list.tsx";
 import { Empty, Failure, Loaded, Scroller } from "../ui/notices.tsx";
-import { Table } from "../ui/table.tsx";
+import { PagedTable } from "../ui/table.tsx";
 import { DatumFiles } from "./datum-files.tsx";
 import { State } from "./state.tsx";
 
@@ -114,41 +114,38 @@ interface PartProps {
 }
 
 function Datums({ job, state, offset, refreshInterval }: PartProps & { state: string; offset: number }): ReactNode {
-  const page = useGet<Page<DatumSummary>>(pipelinesUrl(["jobs", job, "listing"], { state, offset }), {
+  const fetched = useGet<Page<DatumSummary>>(pipelinesUrl(["jobs", job, "listing"], { state, offset }), {
     refreshInterval,
   });
   return (
-    <Loaded from={page}>
-      {({ total, items }) => (
-        <>
-          <Scroller label="Datums">
-            <Table
-              items={items}
-              keyOf={({ datum }) => datum.id}
-              none="There are no such datums."
-              columns={[
-                { title: "State", width: 120, cell: (datum) => <State of={datum.state} /> },
-                { title: "Files", cell: (datum) => <DatumFiles datum={datum} /> },
-                {
-                  title: "Time",
-                  width: 90,
-                  isNumber: true,
-                  cell: ({ stats }) => stats && duration(Number.parseFloat(stats.process_time) * 1000),
-                },
-                {
-                  title: "Log",
-                  width: 110,
-                  cell: ({ datum: { id } }) => (
-                    <a href={linkHere({ part: "logs", datum: id })}>
-                      <code>{shortId(id)}</code>
-                    </a>
-                  ),
-                },
-              ]}
-            />
-          </Scroller>
-          <Pager total={total} offset={offset} onChange={(offset) => amend({ offset })} />
-        </>
+    <Loaded from={fetched}>
+      {(page) => (
+        <PagedTable
+          label="Datums"
+          page={page}
+          offset={offset}
+          keyOf={({ datum }) => datum.id}
+          none="There are no such datums."
+          columns={[
+            { title: "State", width: 120, cell: (datum) => <State of={datum.state} /> },
+            { title: "Files", cell: (datum) => <DatumFiles datum={datum} /> },
+            {
+              title: "Time",
+              width: 90,
+              isNumber: true,
+              cell: ({ stats }) => stats && duration(Number.parseFloat(stats.process_time) * 1000),
+            },
+            {
+              title: "Log",
+              width: 110,
+              cell: ({ datum: { id } }) => (
+                <a href={linkHere({ part: "logs", datum: id })}>
+                  <code>{shortId(id)}</code>
+                </a>
+              ),
+            },
+          ]}
+        />
       )}
     </Loaded>
   );

@@ -8,10 +8,10 @@ import { amend, countIn } from "../lib/address.ts";
 import { json } from "../lib/api.ts";
 import { counted } from "../lib/format.ts";
 import { useWork } from "../lib/work.ts";
-import { Button, IconButton, named, Pager, Select, TextField } from "../ui/controls.tsx";
+import { Button, IconButton, named, Select, TextField } from "../ui/controls.tsx";
 import { ask } from "../ui/dialog.tsx";
-import { Badge, Loaded, Scroller } from "../ui/notices.tsx";
-import { Table } from "../ui/table.tsx";
+import { Badge, Loaded } from "../ui/notices.tsx";
+import { PagedTable } from "../ui/table.tsx";
 import { DatumFiles, FileLink } from "./datum-files.tsx";
 import { combinationOf, type Files, type Leaf, leavesOf, replaced } from "./inputs.ts";
 
@@ -86,39 +86,38 @@ export function JoinPreview({ saved, repo, repos, query }: JoinPreviewProps): Re
               <h3>
                 Matched <Badge tone="good">{counted(datums.total, "datum")}</Badge>
               </h3>
-              <Scroller label="Matched">
-                <Table
-                  items={datums.items}
-                  keyOf={({ datum }) => datum.id}
-                  none="No files go together. The unmatched ones say why."
-                  columns={[
-                    {
-                      title: "Key",
-                      width: 110,
-                      cell: ({ data: [first] }) => <code>{first?.join_on ?? first?.group_by}</code>,
-                    },
-                    { title: "Files", cell: (datum) => <DatumFiles datum={datum} /> },
-                  ]}
-                />
-              </Scroller>
-              <Pager total={datums.total} offset={offset} onChange={(offset) => amend({ offset })} />
+              <PagedTable
+                label="Matched"
+                page={datums}
+                offset={offset}
+                keyOf={({ datum }) => datum.id}
+                none="No files go together. The unmatched ones say why."
+                columns={[
+                  {
+                    title: "Key",
+                    width: 110,
+                    cell: ({ data: [first] }) => <code>{first?.join_on ?? first?.group_by}</code>,
+                  },
+                  { title: "Files", cell: (datum) => <DatumFiles datum={datum} /> },
+                ]}
+              />
             </div>
             <div className="column">
               <h3>
                 Unmatched <Badge tone={unmatched.total > 0 ? "hot" : "plain"}>{counted(unmatched.total, "file")}</Badge>
               </h3>
-              <Scroller label="Unmatched">
-                <Table
-                  items={unmatched.items}
-                  keyOf={({ name, file }) => `${name} ${file.commit.repo.name} ${file.path}`}
-                  none="Every file is in a datum."
-                  columns={[
-                    { title: "File", cell: (info) => <FileLink info={info} /> },
-                    { title: "Why", width: 190, cell: whyUnmatched },
-                  ]}
-                />
-              </Scroller>
-              <Pager total={unmatched.total} offset={unmatchedOffset} onChange={(unmatched) => amend({ unmatched })} />
+              <PagedTable
+                label="Unmatched"
+                page={unmatched}
+                offset={unmatchedOffset}
+                parameter="unmatched"
+                keyOf={({ name, file }) => `${name} ${file.commit.repo.name} ${file.path}`}
+                none="Every file is in a datum."
+                columns={[
+                  { title: "File", cell: (info) => <FileLink info={info} /> },
+                  { title: "Why", width: 190, cell: whyUnmatched },
+                ]}
+              />
             </div>
           </div>
         )}

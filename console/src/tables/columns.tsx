@@ -1,11 +1,9 @@
 // A table's columns, with the statistics that the planner goes by.
 import type { ReactNode } from "react";
 import type { ColumnReport } from "../../../src/query/inspect/tables.ts";
-import { amend } from "../lib/address.ts";
 import { exact, percent, utcTime } from "../lib/format.ts";
-import { PAGE_SIZE, Pager } from "../ui/controls.tsx";
-import { Bar, Scroller } from "../ui/notices.tsx";
-import { Table, type TableColumn } from "../ui/table.tsx";
+import { Bar } from "../ui/notices.tsx";
+import { PAGE_SIZE, PagedTable, type TableColumn } from "../ui/table.tsx";
 
 const SHOWN_VALUES = 3;
 const SLIGHT_SHARE = 0.01;
@@ -59,15 +57,12 @@ const statistics: TableColumn<ColumnReport>[] = [
 export function Columns({ columns, offset }: { columns: readonly ColumnReport[]; offset: number }): ReactNode {
   const hasStatistics = columns.some(({ distinct }) => distinct !== undefined);
   return (
-    <>
-      <Scroller label="Columns">
-        <Table
-          items={columns.slice(offset, offset + PAGE_SIZE)}
-          keyOf={({ name }) => name}
-          columns={hasStatistics ? [...naming, ...statistics] : naming}
-        />
-      </Scroller>
-      <Pager total={columns.length} offset={offset} onChange={(offset) => amend({ offset })} />
-    </>
+    <PagedTable
+      label="Columns"
+      page={{ total: columns.length, items: columns.slice(offset, offset + PAGE_SIZE) }}
+      offset={offset}
+      keyOf={({ name }) => name}
+      columns={hasStatistics ? [...naming, ...statistics] : naming}
+    />
   );
 }

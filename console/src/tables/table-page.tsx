@@ -12,11 +12,11 @@ import { tableSql } from "../lib/dialects.ts";
 import { bytes, counted, exact, utcTime } from "../lib/format.ts";
 import { hold } from "../lib/rows.ts";
 import { useWork } from "../lib/work.ts";
-import { Button, IconButton, Pager, Switch } from "../ui/controls.tsx";
+import { Button, IconButton, Switch } from "../ui/controls.tsx";
 import { attempt, confirm } from "../ui/dialog.tsx";
 import { Grid } from "../ui/grid.tsx";
 import { Badge, Bar, Loaded, Scroller } from "../ui/notices.tsx";
-import { Table } from "../ui/table.tsx";
+import { PagedTable } from "../ui/table.tsx";
 import { openInWorkbench } from "../workbench/runs.ts";
 import { withLast } from "../workbench/session.ts";
 import { Columns } from "./columns.tsx";
@@ -109,51 +109,48 @@ function Preview({ table }: { table: TableName }): ReactNode {
 }
 
 function Segments({ table: { schema, name }, offset }: { table: TableName; offset: number }): ReactNode {
-  const page = useGet<Page<SegmentReport>>(apiUrl(["tables", schema, name, "segments"], { offset }), {
+  const fetched = useGet<Page<SegmentReport>>(apiUrl(["tables", schema, name, "segments"], { offset }), {
     refreshInterval: 3000,
   });
-  const largest = Math.max(1, ...(page.data?.items ?? []).map((segment) => segment.bytes));
+  const largest = Math.max(1, ...(fetched.data?.items ?? []).map((segment) => segment.bytes));
   return (
-    <Loaded from={page}>
-      {({ total, items }) => (
-        <>
-          <Scroller label="Segments">
-            <Table
-              items={items}
-              keyOf={({ id }) => id}
-              none="The table has no rows."
-              columns={[
-                { title: "Segment", width: 100, cell: ({ id }) => id },
-                {
-                  title: "Time span, UTC",
-                  cell: ({ interval }) =>
-                    interval ? `${utcTime(interval.start)} to ${utcTime(interval.end)}` : "All time",
-                },
-                { title: "Version", width: 90, isNumber: true, cell: ({ version }) => version },
-                { title: "Rows", width: 130, isNumber: true, cell: ({ rows }) => exact(rows) },
-                {
-                  title: "Size",
-                  width: 220,
-                  isNumber: true,
-                  cell: (segment) => (
-                    <span className="measure">
-                      <Bar share={segment.bytes / largest} />
-                      <span>{bytes(segment.bytes)}</span>
-                    </span>
-                  ),
-                },
-                {
-                  title: "State",
-                  width: 130,
-                  cell: ({ isSettled }) => (
-                    <Badge tone={isSettled ? "good" : "busy"}>{isSettled ? "Ready" : "Warming up"}</Badge>
-                  ),
-                },
-              ]}
-            />
-          </Scroller>
-          <Pager total={total} offset={offset} onChange={(offset) => amend({ offset })} />
-        </>
+    <Loaded from={fetched}>
+      {(page) => (
+        <PagedTable
+          label="Segments"
+          page={page}
+          offset={offset}
+          keyOf={({ id }) => id}
+          none="The table has no rows."
+          columns={[
+            { title: "Segment", width: 100, cell: ({ id }) => id },
+            {
+              title: "Time span, UTC",
+              cell: ({ interval }) =>
+                interval ? `${utcTime(interval.start)} to ${utcTime(interval.end)}` : "All time",
+            },
+            { title: "Version", width: 90, isNumber: true, cell: ({ version }) => version },
+            { title: "Rows", width: 130, isNumber: true, cell: ({ rows }) => exact(rows) },
+            {
+              title: "Size",
+              width: 220,
+              isNumber: true,
+              cell: (segment) => (
+                <span className="measure">
+                  <Bar share={segment.bytes / largest} />
+                  <span>{bytes(segment.bytes)}</span>
+                </span>
+              ),
+            },
+            {
+              title: "State",
+              width: 130,
+              cell: ({ isSettled }) => (
+                <Badge tone={isSettled ? "good" : "busy"}>{isSettled ? "Ready" : "Warming up"}</Badge>
+              ),
+            },
+          ]}
+        />
       )}
     </Loaded>
   );

@@ -5,10 +5,10 @@ import { type Address, amend, countIn, linkTo } from "../lib/address.ts";
 import { apiUrl, useGet } from "../lib/api.ts";
 import { bytes, counted, duration, exact, localTime, percent } from "../lib/format.ts";
 import { confirmCancel } from "../lib/tasks.ts";
-import { Button, Pager, Search, Select, Switch } from "../ui/controls.tsx";
+import { Button, Search, Select, Switch } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Badge, Bar, Empty, Facts, Failure, Loaded, Scroller } from "../ui/notices.tsx";
-import { Table, type TableColumn } from "../ui/table.tsx";
+import { PagedTable, type TableColumn } from "../ui/table.tsx";
 
 const LIVE = { refreshInterval: 1000, keepPreviousData: true };
 const states = { "": "All", RUNNING: "Running", SUCCESS: "Succeeded", FAILED: "Failed" };
@@ -41,8 +41,8 @@ export default function Tasks({ address: { segments, query } }: { address: Addre
   const [state, kind, search] = ["state", "kind", "search"].map((name) => query.get(name) || undefined);
   const offset = countIn(query, "offset");
   const filters = { state, kind, search, offset };
-  const page = useGet<Page<TaskInfo>>(apiUrl(["tasks"], filters), LIVE);
-  if (page.data?.total === 0 && !page.isLoading && !(state || kind || search || id)) {
+  const fetched = useGet<Page<TaskInfo>>(apiUrl(["tasks"], filters), LIVE);
+  if (fetched.data?.total === 0 && !fetched.isLoading && !(state || kind || search || id)) {
     return (
       <Empty icon="pulse" title="No task has run yet">
         <p>
@@ -101,20 +101,17 @@ export default function Tasks({ address: { segments, query } }: { address: Addre
           <span className="push" />
           <Search label="Find a task" value={search ?? ""} onChange={(search) => amend({ search, offset: 0 })} />
         </div>
-        <Loaded from={page}>
-          {({ total, items }) => (
-            <>
-              <Scroller label="Tasks">
-                <Table
-                  items={items}
-                  columns={columns}
-                  keyOf={(task) => task.id}
-                  isCurrent={(task) => task.id === id}
-                  none="No task matches."
-                />
-              </Scroller>
-              <Pager total={total} offset={offset} onChange={(offset) => amend({ offset })} />
-            </>
+        <Loaded from={fetched}>
+          {(page) => (
+            <PagedTable
+              label="Tasks"
+              page={page}
+              offset={offset}
+              columns={columns}
+              keyOf={(task) => task.id}
+              isCurrent={(task) => task.id === id}
+              none="No task matches."
+            />
           )}
         </Loaded>
       </div>

@@ -1,6 +1,5 @@
 // Buttons and fields.
 import { type ComponentProps, type ReactNode, useId } from "react";
-import { exact } from "../lib/format.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 interface ButtonProps extends ComponentProps<"button"> {
@@ -91,26 +90,5 @@ export function Search({ label, onChange, value }: TextProps): ReactNode {
         onChange={(event) => onChange?.(event.target.value)}
       />
     </label>
-  );
-}
-
-export const PAGE_SIZE = 100;
-
-interface PagerProps {
-  readonly total: number;
-  readonly offset: number;
-  onChange(offset: number): void;
-}
-
-export function Pager({ total, offset, onChange }: PagerProps): ReactNode {
-  if (total <= PAGE_SIZE && offset === 0) return null;
-  const end = Math.min(total, offset + PAGE_SIZE);
-  const previous = Math.max(0, Math.min(offset, total) - PAGE_SIZE);
-  return (
-    <div className="pager">
-      {exact(Math.min(offset + 1, end))}–{exact(end)} of {exact(total)}
-      <IconButton icon="left" label="Previous page" disabled={offset === 0} onClick={() => onChange(previous)} />
-      <IconButton icon="right" label="Next page" disabled={end === total} onClick={() => onChange(end)} />
-    </div>
   );
 }
