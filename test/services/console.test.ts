@@ -31,7 +31,8 @@ async function run(page: Page, sql: string) {
 }
 
 async function download(page: Page, name: string) {
-  const [saved] = await Promise.all([page.waitForEvent("download"), button(page, name).click()]);
+  const control = button(page, name).or(page.getByRole("link", { name }));
+  const [saved] = await Promise.all([page.waitForEvent("download"), control.click()]);
   return readFile(await saved.path(), "utf8");
 }
 
@@ -90,6 +91,25 @@ describe("the workbench", () => {
     await expectSound(page);
     await choose(page, "As it ran");
     for (const rows of ["720 rows", "180 rows"]) await see(page.locator(".card"), rows);
+    await button(page, "Explain").click();
+    await see(page.locator(".card"), "Skew split");
+  });
+
+  test("loses no column, row or warning unsaid", async () => {
+    const page = await open((await testServer()).url);
+    await run(
+      page,
+      `SET maxParseExceptions = -1;
+      INSERT INTO prices SELECT * FROM TABLE(EXTERN('{"type":"inline","data":"1,1\\n2,\\n,3\\n4,x"}',
+        '{"type":"csv","columns":["k","v"]}')) EXTEND (k BIGINT, v BIGINT) PARTITIONED BY ALL;
+      SELECT k AS n, 7 AS n_2, v AS n FROM prices ORDER BY v DESC`,
+    );
+    await see(page.getByRole("region", { name: "Warnings" }), /1 bad row set aside.*line 4/);
+    expect(JSON.parse(await download(page, "Download JSON"))).toContainEqual({ n: null, n_2: 7, n_3: 3 });
+    await choose(page, "Chart");
+    await see(page, "Only 2 of the rows are drawn");
+    await choose(page, "Dots");
+    await see(page, "Only 1 of the rows");
   });
 
   test("holds 100,000 rows with few of them in the page, and downloads them all", async () => {
@@ -112,6 +132,11 @@ describe("the workbench", () => {
 
     await run(page, "DROP TABLE sales");
     await button(page, "Go back").click();
+    await choose(page, "MySQL");
+    for (const sql of ["/*!40000 DROP TABLE sales */", "INSERT /* all */ /*+ a */ OVERWRITE sales SELECT 1"]) {
+      await run(page, sql);
+      await button(page, "Go back").click();
+    }
 
     const query = "SELECT TIMESTAMP '2020-02-03 04:05:06' AS t, COUNT(*) AS n FROM sales";
     const { queryId } = await (await server.post("/druid/v2/sql/statements", { query })).json();
@@ -149,6 +174,37 @@ test("a dropped file becomes a table, whose hot key is shown", async () => {
   await button(page, "Drop town_sales").click();
   await button(page, "Drop the table").click();
   await target.waitFor();
+});
+
+test("a load keeps columns as text, and shows the rows that it set aside", async () => {
+  const server = await testServer();
+  const page = await open(`${server.url}/#tables`);
+  const buffer = Buffer.from(`zip\tphone\tpence\n1\t2\t3\n${MARKUP}\n4\t5\t6\n7\t8\t9\n`);
+  await page.locator("[type=file]").setInputFiles({ name: "shops.txt", mimeType: "text/plain", buffer });
+  await see(page.getByRole("alert"), "line 3");
+  const options = { "--delimiter": "\\t", "--text": "zip, phone", "--max-bad-rows": "1" };
+  for (const [flag, value] of Object.entries(options)) await page.getByLabel(flag).fill(value);
+  await page.getByRole("columnheader", { name: "phone varchar" }).waitFor();
+  await button(page, "Load").click();
+  await see(page.getByRole("region", { name: "The task" }), MARKUP);
+  expect(JSON.parse(await download(page, "Download all the bad rows"))).toMatchObject({ text: MARKUP });
+});
+
+test("a range has no false digits, and a stale view says why", async () => {
+  const page = await open((await testServer()).url);
+  await choose(page, "MySQL");
+  await run(
+    page,
+    `CREATE TABLE fees (id BIGINT, fee DECIMAL(9, 2));
+    CREATE MATERIALIZED VIEW total REFRESH MANUAL AS SELECT SUM(fee) AS fee FROM fees;
+    REFRESH MATERIALIZED VIEW total WITH SYNC MODE;
+    INSERT INTO fees VALUES (1, 1), (9007199254740993, 9.99)`,
+  );
+  await see(page, "2 rows affected");
+  await page.getByRole("link", { name: "Tables" }).click();
+  for (const range of [/^1\s– ~9\.00720e\+15$/, /^1\s– 9\.99$/]) await see(page, range);
+  await page.getByRole("link", { name: /^total/ }).click();
+  await see(page, "'druid.fees' has changed");
 });
 
 test("a lookup whose file has gone says so", async () => {
@@ -190,6 +246,8 @@ describe("pipelines", () => {
     const input = { join: [pfs("stores", "/(*).txt", { join_on: "$1" }), pfs("sales", "/(*).csv", { join_on: "$1" })] };
     await server.save(shellSpec("towns", input, 'echo "<b>$(cat $stores)</b>"'));
     const page = await open(`${server.url}/#token=test-token`);
+    const withToken: string[] = [];
+    page.on("request", (sent) => sent.headers().authorization && withToken.push(new URL(sent.url()).pathname));
     await page.getByRole("link", { name: "Pipelines" }).click();
     await page.getByRole("row", { name: /^Succeeded.*1\.csv/ }).waitFor();
     await expectSound(page);
@@ -214,6 +272,8 @@ describe("pipelines", () => {
     await button(page, "Pause it").click();
     await button(page, "Start").click();
     await button(page, "Pause").waitFor();
+    expect(withToken).toEqual(["/mortise/v1/pipelines/towns/start"]);
+    expect(await page.evaluate("JSON.stringify(localStorage)")).not.toContain("test-token");
 
     await page
       .getByRole("region", { name: "Graph of repos" })

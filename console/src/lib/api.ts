@@ -10,6 +10,8 @@ interface RequestOptions {
   readonly json?: unknown;
   readonly file?: Blob;
   readonly signal?: AbortSignal;
+  /** Only a route that asks for the token is sent it: once the server has stopped, anything may answer on its port. */
+  readonly needsToken?: boolean;
 }
 
 export type Fetched<Value> = Pick<SWRResponse<Value, Error>, "data" | "error">;
@@ -25,11 +27,15 @@ function lost(cause: unknown, signal?: AbortSignal): MortiseError {
 }
 
 /** The response, whatever its status. */
-export function send(method: string, url: string, { json, file, signal }: RequestOptions = {}): Promise<Response> {
+export function send(
+  method: string,
+  url: string,
+  { json, file, signal, needsToken }: RequestOptions = {},
+): Promise<Response> {
   const type = file ? "application/octet-stream" : json !== undefined && "application/json";
   const headers = {
     ...(type && { "content-type": type }),
-    ...(token.get() && { authorization: `Bearer ${token.get()}` }),
+    ...(needsToken && token.get() && { authorization: `Bearer ${token.get()}` }),
   };
   return fetch(url, { method, headers, body: file ?? JSON.stringify(json), signal }).catch((cause) => {
     throw lost(cause, signal);

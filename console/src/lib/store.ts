@@ -24,12 +24,16 @@ export function store<Value>(initial: Value): Store<Value> {
   };
 }
 
-/** Outlives the page too, and is shared with the console's other windows. */
-export function persistent<Value>(name: string, initial: Value): Store<Value> {
+/** Outlives the page too. In `localStorage`, it is shared with the console's other windows. */
+export function persistent<Value>(
+  name: string,
+  initial: Value,
+  place: "localStorage" | "sessionStorage" = "localStorage",
+): Store<Value> {
   const key = `mortise.${name}`;
   const read = (): Value => {
     try {
-      return JSON.parse(localStorage.getItem(key) ?? "") as Value;
+      return JSON.parse(window[place].getItem(key) ?? "") as Value;
     } catch {
       return initial;
     }
@@ -41,7 +45,7 @@ export function persistent<Value>(name: string, initial: Value): Store<Value> {
     set(change): void {
       held.set(change);
       try {
-        localStorage.setItem(key, JSON.stringify(held.get()));
+        window[place].setItem(key, JSON.stringify(held.get()));
       } catch {
         // Where storage is full or forbidden, the value lasts as long as the page.
       }

@@ -1,7 +1,8 @@
 // The server's token, which the link that `mortise serve` prints brings along.
 import { persistent } from "./store.ts";
 
-export const token = persistent("token", "");
+/** It ends with the browser's tab, since later pages on this port, of any program, share the lasting storage. */
+export const token = persistent("token", "", "sessionStorage");
 
 /** The token leaves the address, so that it is not shared or bookmarked with it. */
 export function takeTokenFromLink(): void {

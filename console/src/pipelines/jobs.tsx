@@ -17,6 +17,8 @@ import { PagedTable } from "../ui/table.tsx";
 import { DatumFiles } from "./datum-files.tsx";
 import { State } from "./state.tsx";
 
+const JOBS_A_STEP = 200;
+const LIVE = { refreshInterval: 1500 };
 const datumStates = {
   "": "Any",
   success: "Succeeded",
@@ -27,36 +29,38 @@ const datumStates = {
 };
 
 export function Jobs({ pipeline, query }: { pipeline: string; query: URLSearchParams }): ReactNode {
-  const jobs = useLines<JobInfo>(pipelinesUrl(["jobs"], { pipeline }), { refreshInterval: 1500 });
+  const number = countIn(query, "jobs") || JOBS_A_STEP;
+  const jobs = useLines<JobInfo>(pipelinesUrl(["jobs"], { pipeline, number }), { ...LIVE, keepPreviousData: true });
+  const id = query.get("job") ?? jobs.data?.[0]?.job.id;
+  const chosen = useGet<JobInfo>(id ? pipelinesUrl(["jobs", `${pipeline}@${id}`]) : null, LIVE);
   return (
     <Loaded from={jobs}>
-      {(all) => {
-        const id = query.get("job") ?? all[0]?.job.id;
-        const chosen = all.find(({ job }) => job.id === id);
-        return (
-          <div className="split">
-            <div className="sidebar inner">
-              <LongList label="Jobs" items={all} rowHeight={48}>
-                {({ job, state, created }) => (
-                  <a
-                    className="item two-lines"
-                    href={linkHere({ job: job.id, datum: "", offset: 0 })}
-                    aria-current={job.id === id || undefined}
-                  >
-                    <span>
-                      <code>{shortId(job.id)}</code> <State of={state} />
-                    </span>
-                    <small>{localTime(created)}</small>
-                  </a>
-                )}
-              </LongList>
-            </div>
-            {/* A change of state fetches everything once more. */}
-            {chosen && <Job key={`${id} ${chosen.state}`} info={chosen} query={query} />}
-            {!chosen && <Empty icon="pulse" title={id ? "There is no such job" : "No job has run yet"} />}
+      {(all) => (
+        <div className="split">
+          <div className="sidebar inner">
+            <LongList label="Jobs" items={all} rowHeight={48}>
+              {({ job, state, created }) => (
+                <a
+                  className="item two-lines"
+                  href={linkHere({ job: job.id, datum: "", offset: 0 })}
+                  aria-current={job.id === id || undefined}
+                >
+                  <span>
+                    <code>{shortId(job.id)}</code> <State of={state} />
+                  </span>
+                  <small>{localTime(created)}</small>
+                </a>
+              )}
+            </LongList>
+            {all.length === number && <Button onClick={() => amend({ jobs: number + JOBS_A_STEP })}>Older jobs</Button>}
           </div>
-        );
-      }}
+          {/* A change of state fetches everything once more. */}
+          {id && (
+            <Loaded from={chosen}>{(info) => <Job key={`${id} ${info.state}`} info={info} query={query} />}</Loaded>
+          )}
+          {!id && <Empty icon="pulse" title="No job has run yet" />}
+        </div>
+      )}
     </Loaded>
   );
 }

@@ -167,7 +167,7 @@ function PlacePage({ place: { name, repo, pipeline }, repos, query, onChanged }:
   async function act(action: "start" | "stop"): Promise<void> {
     const text = "A running job is stopped, and new commits wait until the pipeline is started again.";
     if (action === "stop" && !(await confirm({ title: `Pause ${name}?`, text, action: "Pause it" }))) return;
-    await attempt(() => json("POST", pipelinesUrl(["pipelines", name, action])));
+    await attempt(() => json("POST", pipelinesUrl(["pipelines", name, action]), { needsToken: action === "start" }));
     onChanged();
   }
   return (

@@ -9,6 +9,13 @@ const SHOWN_VALUES = 3;
 const SLIGHT_SHARE = 0.01;
 const DAY_MS = 86_400_000;
 
+/** A bound that is not a safe integer has been moved outwards, from its 14th digit on. */
+function boundOf(value: number): string {
+  if (Number.isSafeInteger(value)) return exact(value);
+  if (Math.abs(value) >= 1e12) return `~${value.toExponential(5)}`;
+  return value.toLocaleString("en-US", { maximumSignificantDigits: 13 });
+}
+
 function rangeOf({ type, range }: ColumnReport): string {
   if (!range) return "";
   const shown = (value: number): string =>
@@ -16,7 +23,7 @@ function rangeOf({ type, range }: ColumnReport): string {
       ? utcTime(Math.floor(value / 1e6) * 1000)
       : type === "DATE"
         ? utcTime(value * DAY_MS)
-        : value.toLocaleString("en-US", { maximumSignificantDigits: 15 });
+        : boundOf(value);
   // JSON has no infinity.
   const [min, max] = [range.min, range.max].map((value) => (value === null ? "…" : shown(value)));
   return min === max ? `${min}` : [min, max].map((end) => end?.replace(" ", "\u00a0")).join("\u00a0– ");

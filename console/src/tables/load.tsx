@@ -1,6 +1,7 @@
 // A dropped file: a look at what was found in it, and then the load.
 import { type ReactNode, useRef, useState } from "react";
 import { mutate } from "swr";
+import { queryString } from "../../../src/client/query-string.ts";
 import type { ResultColumn, Row } from "../../../src/client/result.ts";
 import { linkTo } from "../lib/address.ts";
 import { apiUrl, json } from "../lib/api.ts";
@@ -31,9 +32,18 @@ const choices: Record<string, Record<string, string>> = {
   dates: named(["day-first", "month-first"]),
   decimal: named(["point", "comma"]),
 };
-const typed = ["delimiter", "encoding", "null", "skip", "sheet", "timeFormat"];
+const typed = ["delimiter", "encoding", "null", "skip", "sheet", "text", "maxBadRows", "timeFormat"];
+const examples: Record<string, string> = { text: "zip, phone", maxBadRows: "0" };
 const flagOf = (parameter: string): string =>
   `--${parameter.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+
+function loadUrl(
+  route: readonly string[],
+  { text = "", delimiter, ...others }: Record<string, string | undefined>,
+): string {
+  const textColumns = text.split(",").flatMap((name) => (name.trim() ? `&${queryString({ text: name.trim() })}` : []));
+  return apiUrl(route, { ...others, delimiter: delimiter === "\\t" ? "\t" : delimiter }) + textColumns.join("");
+}
 
 export function LoadDialog({ file, onClose }: { file: File; onClose(): void }): ReactNode {
   const [table, setTable] = useState(file.name.replace(/\..*/, "").replace(/[^\p{L}\p{N}]+/gu, "_"));
@@ -43,7 +53,7 @@ export function LoadDialog({ file, onClose }: { file: File; onClose(): void }): 
   const loading = useRef<{ stopper: AbortController; taskId?: string }>(undefined);
   const exists = userTables(useCatalog().data ?? []).some(({ schema, name }) => schema === "druid" && name === table);
   const parameters = { file: file.name, ...options };
-  const previewUrl = apiUrl(["load", "preview"], parameters);
+  const previewUrl = loadUrl(["load", "preview"], parameters);
   const preview = useWork(previewUrl, (signal) => json<Preview>("POST", previewUrl, { file, signal }), TYPING_MS);
   const found = preview.isStale ? undefined : preview.data;
   const isLoading = typeof status === "string";
@@ -56,12 +66,13 @@ export function LoadDialog({ file, onClose }: { file: File; onClose(): void }): 
     loading.current = { stopper };
     try {
       setStatus("Uploading");
-      const url = apiUrl(["load"], { ...parameters, table, mode: exists ? mode : "create" });
+      const url = loadUrl(["load"], { ...parameters, table, mode: exists ? mode : "create" });
       const { taskId } = await json<{ taskId: string }>("POST", url, { file, signal: stopper.signal });
       loading.current = { stopper, taskId };
-      await follow(taskId, ({ progress }) => setStatus(`Writing, ${percent(progress)}`));
+      const { result } = await follow(taskId, ({ progress }) => setStatus(`Writing, ${percent(progress)}`));
       await mutate((key) => typeof key === "string" && key.startsWith(CATALOG_URL.replace("?", "")));
-      location.hash = linkTo(["tables", "druid", table]);
+      // Rows that were set aside must not go unseen.
+      location.hash = linkTo(result?.badRows ? ["tasks", taskId] : ["tables", "druid", table]);
       onClose();
     } catch (error) {
       setStatus(error as Error);
@@ -103,7 +114,13 @@ export function LoadDialog({ file, onClose }: { file: File; onClose(): void }): 
             />
           ))}
           {typed.map((name) => (
-            <TextField key={name} label={flagOf(name)} value={options[name] ?? ""} onChange={set(name)} />
+            <TextField
+              key={name}
+              label={flagOf(name)}
+              value={options[name] ?? ""}
+              placeholder={examples[name]}
+              onChange={set(name)}
+            />
           ))}
           <TextField
             label="--time-column"

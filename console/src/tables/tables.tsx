@@ -4,11 +4,14 @@ import { type Address, linkTo } from "../lib/address.ts";
 import { matching, tableIcons, useCatalog, userTables } from "../lib/catalog.ts";
 import { compact } from "../lib/format.ts";
 import { Button, Search } from "../ui/controls.tsx";
+import { ask } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { LongList } from "../ui/long-list.tsx";
 import { Empty, Loaded } from "../ui/notices.tsx";
 import { LoadDialog } from "./load.tsx";
 import { TablePage } from "./table-page.tsx";
+
+const SEVERAL_FILES = "To load several into one table, drop a zip of them, or use 'mortise load'.";
 
 export default function Tables({ address }: { address: Address }): ReactNode {
   const catalog = useCatalog();
@@ -51,7 +54,9 @@ export default function Tables({ address }: { address: Address }): ReactNode {
       onDragLeave={() => setOver(false)}
       onDrop={(event) => {
         setOver(false);
-        setFile(file ?? event.dataTransfer.files[0]);
+        const { files } = event.dataTransfer;
+        if (files.length > 1) void ask({ title: "Drop one file at a time", text: SEVERAL_FILES });
+        else setFile(file ?? files[0]);
       }}
     >
       <aside className="sidebar" aria-label="Tables">

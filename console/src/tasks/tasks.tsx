@@ -148,7 +148,14 @@ function TaskDetails({ id, back }: { id: string; back: string }): ReactNode {
               }}
             />
             {task.error && <Failure error={new Error(task.error.message)} />}
-            {task.result?.badRows && <pre className="code">{task.result.badRows.messages.join("\n")}</pre>}
+            {task.result?.badRows && (
+              <>
+                <pre className="code">{task.result.badRows.messages.join("\n\n")}</pre>
+                <a className="button" href={apiUrl(["tasks", id, "bad-rows"])} download="bad-rows.jsonl">
+                  <Icon name="download" /> Download all the bad rows
+                </a>
+              </>
+            )}
             {task.sql && <pre className="code">{task.sql}</pre>}
             {task.kind === "job" ? (
               <a

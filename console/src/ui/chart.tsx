@@ -22,6 +22,8 @@ interface Point {
   readonly series: string;
 }
 
+type Scale = "utc" | "linear" | "point";
+
 const marks = { bar: "Bars", line: "Line", dot: "Dots" };
 const COLOURS = ["#14a394", "#f59e0b", "#6380f5", "#e8618c", "#84b81e", "#a970e8", "#22b0e0", "#a1887f"];
 const MOST_BARS = 48;
@@ -40,12 +42,27 @@ function guess({ columns, rows }: Rows): Axes {
   return { mark: time >= 0 ? "line" : isContinuous ? "dot" : "bar", by, value, series };
 }
 
+function scaleOf(column: ResultColumn | undefined): Scale {
+  return column && isTimeColumn(column) ? "utc" : column && isNumberColumn(column) ? "linear" : "point";
+}
+
+function placeOn(scale: Scale, label: string): Date | number | string {
+  // A time without a zone is in UTC.
+  if (scale === "utc") return new Date(label.includes(" ") ? `${label.replace(" ", "T")}Z` : label);
+  return scale === "linear" ? Number(label) : label;
+}
+
 /** What fits in a chart, and a sentence for each thing that was left out or merged. */
-function pointsOf({ rows, isCut }: Rows, axes: Axes): { points: Point[]; series: string[]; notes: string[] } {
+function pointsOf({ columns, rows, isCut }: Rows, axes: Axes): { points: Point[]; series: string[]; notes: string[] } {
+  const scale = scaleOf(columns[axes.by]);
+  const hasPlace = (by: string): boolean =>
+    axes.mark === "bar" || scale === "point" || Number.isFinite(+placeOn(scale, by));
   const all = rows.flatMap((row): Point[] => {
     const value = Number(row[axes.value] ?? Number.NaN);
     const label = (index: number): string => (index < 0 ? "" : (row[index] ?? "NULL"));
-    return Number.isFinite(value) ? [{ by: label(axes.by), value, series: label(axes.series) }] : [];
+    return Number.isFinite(value) && hasPlace(label(axes.by))
+      ? [{ by: label(axes.by), value, series: label(axes.series) }]
+      : [];
   });
   const series = [...new Set(all.map((point) => point.series))].slice(0, COLOURS.length);
   const coloured = all.filter((point) => series.includes(point.series));
@@ -55,7 +72,8 @@ function pointsOf({ rows, isCut }: Rows, axes: Axes): { points: Point[]; series:
     .slice(0, MOST_BARS)
     .map((bar) => ({ ...(bar[0] as Point), value: sumOf(bar, ({ value }) => value) }));
   const notes = [
-    (shown.length < all.length || isCut) && `Only ${exact(shown.length)} of the rows are drawn.`,
+    (shown.length < rows.length || isCut) && `Only ${exact(shown.length)} of the rows are drawn.`,
+    all.length < rows.length && "NULL, NaN and infinity have no place on an axis.",
     axes.mark === "bar" && summed.length < shown.length && "Rows with the same label are added up.",
   ];
   return { points: axes.mark === "bar" ? summed : shown, series, notes: notes.flatMap((note) => note || []) };
@@ -91,11 +109,8 @@ function plotOf(
       ],
     };
   }
-  const type = by && isTimeColumn(by) ? "utc" : by && isNumberColumn(by) ? "linear" : "point";
-  // A time without a zone is in UTC.
-  const time = (text: string): Date => new Date(text.includes(" ") ? `${text.replace(" ", "T")}Z` : text);
-  const x = ({ by }: Point): Date | number | string =>
-    type === "utc" ? time(by) : type === "linear" ? Number(by) : by;
+  const type = scaleOf(by);
+  const x = (point: Point): Date | number | string => placeOn(type, point.by);
   const dots = Plot.dot(points, { x, y: "value", fill: "series", r: 3, tip: axes.mark === "dot" && tip });
   const line = Plot.line(points, { x, y: "value", stroke: "series", strokeWidth: 2, sort: x, tip });
   return {

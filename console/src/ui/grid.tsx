@@ -31,9 +31,11 @@ const widthOf = (characters: number): number => Math.ceil(characters * CHARACTER
 
 function widthsOf({ columns, rows }: Rows): number[] {
   const sample = [...rows.slice(0, SAMPLED_ROWS), ...rows.slice(-SAMPLED_ROWS)];
-  return columns.map(({ name, type }, index) => {
-    const lengths = sample.map((row) => row[index]?.length ?? 0);
-    return widthOf(Math.min(MOST_CHARACTERS, Math.max(name.length, type.length, ...lengths) + 2));
+  return columns.map((column, index) => {
+    // No number may be cut short.
+    const measured = isNumberColumn(column) ? rows : sample;
+    const longest = measured.reduce((most, row) => Math.max(most, row[index]?.length ?? 0), 0);
+    return widthOf(Math.min(MOST_CHARACTERS, Math.max(column.name.length, column.type.length, longest) + 2));
   });
 }
 

@@ -1,4 +1,10 @@
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  closeCompletion,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { Compartment, type Extension } from "@codemirror/state";
@@ -23,6 +29,12 @@ const languageSlot = new Compartment();
 const faultSlot = new Compartment();
 const nonce = document.querySelector<HTMLMetaElement>("meta[name=style-nonce]")?.content ?? "";
 
+/** The workbench takes the key wherever the focus is, and completions must not cover what it shows. */
+function leaveToWorkbench(view: EditorView): boolean {
+  closeCompletion(view);
+  return true;
+}
+
 const basics: Extension = [
   EditorView.cspNonce.of(nonce),
   EditorView.contentAttributes.of({ "aria-label": "SQL", tabindex: "0" }),
@@ -33,8 +45,7 @@ const basics: Extension = [
   closeBrackets(),
   autocompletion({ icons: false }),
   keymap.of([
-    // The workbench takes this key, wherever the focus is.
-    { key: "Mod-Enter", run: () => true },
+    { key: "Mod-Enter", run: leaveToWorkbench, shift: leaveToWorkbench },
     // With no completion open, Tab leaves the editor.
     { key: "Tab", run: acceptCompletion },
     ...closeBracketsKeymap,

@@ -6,7 +6,7 @@ import { tableSql } from "../lib/dialects.ts";
 import { counted, duration, percent } from "../lib/format.ts";
 import { Boundary } from "../ui/boundary.tsx";
 import { Button, Switch } from "../ui/controls.tsx";
-import { Bar, Empty, Failure, Waiting } from "../ui/notices.tsx";
+import { Bar, Empty, Failure, Scroller, Waiting } from "../ui/notices.tsx";
 import { Downloads, RowsView } from "../ui/rows-view.tsx";
 import { type Run, run as runScript } from "./runs.ts";
 import { type Tab, updateTab } from "./tabs.ts";
@@ -25,13 +25,13 @@ interface OutputProps {
 
 export function Output({ tab, run, pane, onPane, onPlanError }: OutputProps): ReactNode {
   if (!run) return <Welcome tab={tab} />;
-  const { rows, whole, note, error, warnings, ms } = run;
+  const { rows, whole, note, error, warnings = [], ms } = run;
   function body(): ReactNode {
     if (!run || ms === undefined) return run && <Progress run={run} />;
     if (pane === "plan") {
       return (
         <Boundary>
-          <Plan script={run.script} onError={onPlanError} />
+          <Plan key={run.started} script={run.script} onError={onPlanError} />
         </Boundary>
       );
     }
@@ -50,11 +50,15 @@ export function Output({ tab, run, pane, onPane, onPlanError }: OutputProps): Re
         </span>
         {rows && whole && <Downloads data={rows} whole={whole} />}
       </div>
-      {warnings?.slice(0, 3).map((warning) => (
-        <p key={warning} className="warning">
-          {warning}
-        </p>
-      ))}
+      {warnings.length > 0 && (
+        <Scroller label="Warnings" className="warnings">
+          {warnings.map((warning, place) => (
+            <p key={place} className="warning">
+              {warning}
+            </p>
+          ))}
+        </Scroller>
+      )}
       {body()}
     </section>
   );

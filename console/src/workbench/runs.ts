@@ -11,6 +11,7 @@ import { store } from "../lib/store.ts";
 import { cancelTask, confirmCancel, follow } from "../lib/tasks.ts";
 import { confirm } from "../ui/dialog.tsx";
 import type { Source } from "../ui/rows-view.tsx";
+import { isDestructive } from "./destructive.ts";
 import { type Session, statementsOf, withLast, withSession } from "./session.ts";
 import { openTab, remember, type Script, type Tab, updateTab } from "./tabs.ts";
 
@@ -37,8 +38,6 @@ export interface Run extends Outcome {
 
 export const runs = store<Readonly<Record<string, Run | undefined>>>({});
 
-const DESTRUCTIVE =
-  /^(DROP|TRUNCATE|DELETE|UPDATE|REPLACE|INSERT\s+OVERWRITE|CREATE\s+OR\s+REPLACE|ALTER\b[\s\S]*\bDROP)\b/i;
 const READING = /^(SELECT|WITH|VALUES|EXPLAIN|SHOW|DESC|DESCRIBE|SET|USE|\()$/;
 
 type Report = (changes: Partial<Run>) => void;
@@ -72,28 +71,29 @@ async function rowsOfTask(id: string, signal?: AbortSignal): Promise<Result> {
 }
 
 async function outcomeOf(task: TaskInfo, signal: AbortSignal): Promise<Outcome> {
+  const bad = task.result?.badRows;
+  const warnings = bad ? [`${counted(bad.count, "bad row")} set aside. The first: ${bad.messages[0]}`] : [];
   if (task.kind === "statement")
     return {
+      warnings,
       rows: await hold(await rowsOfTask(task.id, signal)),
       whole: async (take) => take(await rowsOfTask(task.id)),
     };
   const count = task.result?.rows ?? 0;
   if (task.kind === "job") return { note: `The job has ended, with ${counted(count, "datum")}` };
-  const bad = task.result?.badRows;
-  const warnings = bad?.count ? [`${counted(bad.count, "bad row")} set aside`, ...bad.messages] : [];
   return { note: `Wrote ${counted(count, "row")}${task.table ? ` to ${task.table}` : ""}`, warnings };
 }
 
 async function runStatement(
-  tab: Tab,
   session: Session,
   statement: ScriptStatement,
   { report, signal }: ReturnType<typeof begin>,
+  onTask: (taskId: string) => void,
 ): Promise<Outcome> {
   const answer = await session.run(statement);
   if ("taskId" in answer) {
     if (signal.aborted) await cancelTask(answer.taskId);
-    updateTab(tab.id, { taskId: answer.taskId });
+    onTask(answer.taskId);
     report({ task: { id: answer.taskId, progress: 0 } });
     const task = await follow(answer.taskId, (task) => report({ task }));
     report({ task: undefined });
@@ -107,11 +107,11 @@ async function runStatement(
   return { rows, warnings: rows.isCut ? [] : await session.warnings() };
 }
 
-/** Runs the statements in order, up to the first that fails, and shows what the last one gave. */
+/** Runs the statements in order, up to the first that fails, and shows what the last one gave and all the warnings. */
 export async function run(tab: Tab, sql = tab.sql, offset = 0): Promise<void> {
   const script = { sql, dialect: tab.dialect, database: tab.database };
   const statements = statementsOf(script);
-  const risky = statements.filter((statement) => DESTRUCTIVE.test(statement.sql));
+  const risky = statements.filter((statement) => isDestructive(statement.sql, tab.dialect));
   const code = risky.slice(0, 5).map((statement) => statement.sql.slice(0, 200));
   const question = {
     title: "Run this?",
@@ -125,16 +125,20 @@ export async function run(tab: Tab, sql = tab.sql, offset = 0): Promise<void> {
   const [begun, started] = [begin(tab, script, offset), performance.now()];
   const whole: Source = (take) =>
     withLast(script, undefined, async (session, last) => take((await session.run(last)) as Result));
+  const warnings: string[] = [];
   const ending = await withSession(script, begun.signal, async (session): Promise<Partial<Run>> => {
     let outcome: Outcome = {};
     for (const statement of statements) {
       begun.signal.throwIfAborted();
-      outcome = await runStatement(tab, session, statement, begun);
+      // After a reload, an earlier statement's outcome would pass for that of the whole script.
+      const keep = (taskId: string): void => void (statement === statements.at(-1) && updateTab(tab.id, { taskId }));
+      outcome = await runStatement(session, statement, begun, keep);
+      warnings.push(...(outcome.warnings ?? []));
       if (statement.verb === "USE") updateTab(tab.id, { database: await session.database() });
     }
     return { whole, ...outcome };
   }).catch((error): Partial<Run> => ({ error: begun.signal.aborted ? new Error("Cancelled") : error }));
-  begun.report({ ...ending, ms: performance.now() - started });
+  begun.report({ ...ending, warnings, ms: performance.now() - started });
 
   const { rows, note = "", error } = ending;
   const outcome = error ? "Failed" : rows ? `${rows.isCut ? "Over " : ""}${counted(rows.rows.length, "row")}` : note;

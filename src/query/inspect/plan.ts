@@ -29,7 +29,9 @@ export async function planReport(execution: Execution, analyze: boolean): Promis
   const given = execution.statement;
   const statement = given.kind === "explain" ? given.statement : given;
   if (statement.kind !== "query" && (statement.kind !== "ingestion" || analyze))
-    throw invalidInput(analyze ? "Only a SELECT can be profiled" : "Only a SELECT, INSERT or REPLACE has a plan");
+    throw invalidInput(
+      analyze ? "Only a SELECT can be profiled" : "Only a SELECT, or an INSERT or REPLACE in Druid's SQL, has a plan",
+    );
   const { scope, session } = await execution.resolve();
   const bound = statement.kind === "query" ? bindOutermost(statement, scope) : bindIngestion(statement, scope);
   const { optimized, lowered, stages, engine, job } = await (analyze
