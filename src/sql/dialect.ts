@@ -26,6 +26,7 @@ export interface Operator {
 export type Form =
   | "array brackets"
   | "alias as string"
+  | "bare VALUES"
   | "character sets"
   | "branch limits"
   | "columns pair by name"
@@ -44,6 +45,7 @@ export type Form =
   | "semi joins"
   | "stored booleans"
   | "table options"
+  | "TRY_CAST"
   | "UNNEST named by its alias";
 
 interface Lexicon {

@@ -14,7 +14,16 @@ export const metricsSql: Dialect = {
     ["==", { level: levels.comparison, name: "=" }],
     ["||", { level: levels.additive, name: "CONCAT" }],
   ]),
-  forms: new Set(["JOIN without ON", "LATERAL VIEW", "loose comma", "MINUS", "roles", "semi joins"]),
+  forms: new Set([
+    "bare VALUES",
+    "JOIN without ON",
+    "LATERAL VIEW",
+    "loose comma",
+    "MINUS",
+    "roles",
+    "semi joins",
+    "TRY_CAST",
+  ]),
   unnamedColumn: (position) => `col${position}`,
 };
 

@@ -96,6 +96,7 @@ export function parseAlias(cursor: Cursor): Alias {
 function parseUnaliased(cursor: Cursor): TableExpression {
   const start = cursor.peek();
   if (cursor.sees("(")) return cursor.parenthesized(() => (seesQuery(cursor, 0) ? parseQuery : parseFrom)(cursor));
+  if (cursor.allows("bare VALUES") && cursor.sees("VALUES")) return parseQuery(cursor);
   if (seesLateral(cursor)) cursor.accept("LATERAL");
   if (cursor.peek(1).key === "(") cursor.refuse("LATERAL");
   if (cursor.accept("TABLE", "(")) return parseTableFunction(cursor);

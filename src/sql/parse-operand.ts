@@ -26,9 +26,13 @@ export function parseOperand(cursor: Cursor): Expression {
   if (cursor.sees("(") || cursor.sees("ROW", "(")) return parseParenthesized(cursor);
   if (cursor.sees("@") || cursor.sees("@@")) return parseVariable(cursor);
   if (cursor.accept("CASE")) return parseCase(cursor, start);
-  if (cursor.accept("CAST", "(") || cursor.accept("CONVERT", "(")) {
+  if (
+    cursor.accept("CAST", "(") ||
+    cursor.accept("CONVERT", "(") ||
+    (cursor.allows("TRY_CAST") && cursor.accept("TRY_CAST", "("))
+  ) {
     const value = parseExpression(cursor);
-    cursor.expect(start.key === "CAST" ? "AS" : ",");
+    cursor.expect(start.key === "CONVERT" ? "," : "AS");
     const type = parseTypeName(cursor);
     if (cursor.accept("CHARACTER", "SET")) cursor.expectOneOf(...utf8Names);
     cursor.expect(")");

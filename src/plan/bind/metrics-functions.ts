@@ -1,6 +1,6 @@
 // Where the SQL of metric nodes follows Spark, and not MySQL. Each entry is put together from those of the other dialects.
 import { present } from "../../base/errors.ts";
-import { double, type Expr, nullOf, text } from "../expr.ts";
+import { double, type Expr, integer, nullOf, text } from "../expr.ts";
 import { aggregator } from "../functions/aggregates.ts";
 import { convert } from "../functions/cast.ts";
 import type { CallContext, FunctionEntry, Parameter } from "../functions/entry.ts";
@@ -27,6 +27,13 @@ function moved(context: CallContext, unit: string, count: Expr, date: Expr): Exp
 
 const isDateAndDays = (date: Expr, days: Expr): boolean => date.type.kind === "date" && isInteger(days.type);
 
+const unitNames = new Map(Object.entries({ YYYY: "YEAR", YY: "YEAR", MM: "MONTH", MON: "MONTH", DD: "DAY" }));
+
+function spelledOut(unit: Expr): Expr {
+  const name = unit.kind === "literal" && unitNames.get(String(unit.value).toUpperCase());
+  return name ? text(name) : unit;
+}
+
 const scalars: readonly FunctionEntry[] = [
   entry("/, TRY_DIVIDE", ["a: double", "b: double"], "A DOUBLE, or NULL if `b` is 0.", (context, a, b) =>
     apply("/", context, a, b),
@@ -47,6 +54,46 @@ const scalars: readonly FunctionEntry[] = [
   ),
   entry("TO_TIMESTAMP", ["value: value", "pattern?: const text"], "The time that text spells.", (context, ...args) =>
     apply(args.length > 1 ? "TIME_PARSE" : "TIMESTAMP", context, ...args),
+  ),
+  entry("UNIX_TIMESTAMP", ["time?: value", "pattern?: const text"], "Seconds since 1970.", (context, ...args) =>
+    apply("UNIX_TIMESTAMP", context, ...(args.length > 1 ? [apply("TIME_PARSE", context, ...args)] : args)),
+  ),
+  entry(
+    "FROM_UNIXTIME",
+    ["seconds: integer", "pattern?: const text"],
+    "That time, as text.",
+    (context, seconds, pattern?: Expr) => {
+      const spelt = apply("FROM_UNIXTIME", context, seconds);
+      return pattern ? apply("TIME_FORMAT", context, apply("TIMESTAMP", context, spelt), pattern) : spelt;
+    },
+  ),
+  entry(
+    "TRUNC",
+    ["value: value", "unit?: value"],
+    "The first day of a date's unit, or a number cut short.",
+    (context, ...args) => {
+      const [date, unit] = args;
+      if (!date || unit?.type.kind !== "varchar") return apply("TRUNC", context, ...args);
+      return convert(apply("DATE_TRUNC", context, spelledOut(unit), date), DATE);
+    },
+  ),
+  entry("DATE_TRUNC", ["unit: const text", "time: value"], "Rounds down to a unit.", (context, unit, time) =>
+    apply("DATE_TRUNC", context, spelledOut(unit), time),
+  ),
+  entry(
+    "SUBSTRING, SUBSTR",
+    ["value: text", "start: integer", "length?: integer"],
+    "A part. A `start` of 0 is 1.",
+    (context, value, start, ...rest) => {
+      const first = apply("IF", context, apply("=", context, start, integer(0)), integer(1), start);
+      return apply("SUBSTRING", context, value, first, ...rest);
+    },
+  ),
+  entry(
+    "REGEXP_EXTRACT",
+    ["value: text", "pattern: const text", "group?: const integer"],
+    "A group of the first match; by default the first.",
+    (context, value, pattern, group = integer(1)) => apply("REGEXP_EXTRACT", context, value, pattern, group),
   ),
   entry("NVL2", ["test: any", "then: any", "otherwise: any"], "`then` unless `test` is NULL.", (context, test, a, b) =>
     apply("IF", context, isNull(test), b, a),
