@@ -3,6 +3,7 @@ import { partition } from "../base/collections.ts";
 import { invalidInput, located, MortiseError } from "../base/errors.ts";
 import { limits } from "../base/limits.ts";
 import { suggestion } from "../base/suggest.ts";
+import { quoteName } from "../sql/quote.ts";
 import type { Expression, OrderItem } from "../sql/syntax.ts";
 import { attributesIn, findAttribute, meets } from "./model/attributes.ts";
 import { findOperand, typeOfOperand } from "./model/metrics.ts";
@@ -65,6 +66,18 @@ export function termOf(expression: Expression, nodes: Nodes): Term<Attribute | M
       );
   });
   return { expression, operands, name: printExpression(expression, (part) => operands.get(part)?.name) };
+}
+
+/** As a request's filter, which reads back as the same term. */
+export function filterText({ expression, operands }: Term<Attribute | Metric>): string {
+  const word = (name: string): string => (/^[a-z_]\w*$/i.test(name) ? name : quoteName(name));
+  const words = (names: string, between: string): string => names.split(between).map(word).join(between);
+  return printExpression(expression, (part) => {
+    const operand = operands.get(part);
+    if (operand?.kind !== "attribute") return operand && words(operand.name, ".");
+    const { node, column, grain, roles } = operand;
+    return `${words(node.name, ".")}.${word(column.name)}${grain ? `.${grain}` : ""}${roles && `[${words(roles, "->")}]`}`;
+  });
 }
 
 export function keyOf(attribute: Attribute): Term {

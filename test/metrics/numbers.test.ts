@@ -163,3 +163,82 @@ test("a source can be a view or a lookup", async () => {
   ]);
   expect(await text("total", "town.name")).toBe("Arica 20 | null 30");
 });
+
+test("a star means a source's declared columns, in their order", async () => {
+  const { text, run, push } = await shops();
+  await run(`CREATE TABLE a (x INT, y INT); INSERT INTO a VALUES (1, 100);
+    CREATE TABLE b (y INT, x INT, z INT); INSERT INTO b VALUES (200, 2, 1), (200, 2, 2)`);
+  const columns = [{ name: "x" }, { name: "y" }];
+  await push([
+    ...["a", "b"].map((name) => source(name, [], { columns })),
+    transform("stacked", "SELECT * FROM m.a UNION ALL SELECT DISTINCT own.* FROM m.b own"),
+    metric("total", "SELECT SUM(x) FROM m.stacked"),
+  ]);
+  expect(await text("total")).toBe("3");
+});
+
+test("a key is not read from a foreign key that only converts to it", async () => {
+  const { text, run, push } = await shops();
+  await run("CREATE TABLE tips (shop STRING, tip INT); INSERT INTO tips VALUES ('01', 1), ('1', 2)");
+  await push([
+    ...shopModel(),
+    source("tips", [link("tips.shop", "shop")]),
+    metric("tip", "SELECT SUM(tip) FROM m.tips"),
+  ]);
+  expect(await text("tip revenue", "shop.id", where("m.shop.id < 2"))).toBe("1 3 30");
+});
+
+test("a default value stands only in a type that can hold it", async () => {
+  const nodes = (default_value: unknown) => [
+    ...shopModel({ default_value }).filter(({ name }) => name !== "shop"),
+    { ...dimension("shop", "shops"), query: "SELECT id, parent, country = 1 AS chilean FROM m.shops" },
+  ];
+  const { text, push } = await shops(nodes(false));
+  expect(await text("revenue", "shop.chilean")).toBe("false 150 | true 60");
+  await push(nodes(0.5));
+  expect(await text("revenue", "shop.parent")).toBe("1 70 | null 140");
+});
+
+test("a filter goes upstream neither through a window nor past an ambiguous name", async () => {
+  const roles = ["origin", "target"].map((role) => link(`trips.${role}`, "country", { role }));
+  const { text } = await shops([
+    ...shopModel(),
+    transform("ranked", "SELECT ROW_NUMBER() OVER (PARTITION BY buyer ORDER BY sold) AS nth FROM m.sales"),
+    transform("trips", "SELECT origin, target FROM m.sales", roles),
+    transform("later", "SELECT 1 AS one FROM m.trips"),
+    metric("firsts", "SELECT COUNT_IF(nth = 1) FROM m.ranked"),
+    metric("trip_count", "SELECT COUNT(*) FROM m.trips"),
+    metric("later_count", "SELECT COUNT(*) FROM m.later"),
+  ]);
+  await expect(text("firsts", "", where("m.shop.name = 'b'"))).rejects.toThrow("unreachable");
+  for (const name of ["trip_count", "later_count"])
+    await expect(text(name, "", where("m.country.name = 'Peru'"))).rejects.toThrow("is ambiguous");
+  expect(await text("later_count", "", where("m.country.name[origin] = 'Peru'"))).toBe("2");
+});
+
+test.each(["right", "full"])("a filter upstream makes up no rows over a %s join", async (join_type) => {
+  const { text } = await shops([
+    ...shopModel({ join_type }),
+    transform("amounts", "SELECT amount FROM m.sales"),
+    metric("counted", "SELECT COUNT(*) FROM m.amounts"),
+  ]);
+  expect(await text("counted orders", "", where("m.country.name = 'Peru'"))).toBe("1 1");
+});
+
+test("a column's name may have brackets and spaces", async () => {
+  const { get, run, push, text } = await shops();
+  await run(
+    "CREATE TABLE loads (id INT, `mass [kg]` INT, `at [utc]` DATE); INSERT INTO loads VALUES (1, 5, '2024-01-09')",
+  );
+  await push([
+    source("loads", [link("loads.id", "load", { role: "own" })]),
+    dimension("load", "loads"),
+    metric("mass", "SELECT SUM(`mass [kg]`) FROM m.loads"),
+  ]);
+  const offered = (await get("/metrics/common/dimensions/?metric=m.mass")).map(({ name }) => name);
+  expect(offered).toEqual(expect.arrayContaining(["m.loads.mass [kg]", "m.load.mass [kg][own]"]));
+  for (const name of [...offered, "m.loads.at [utc].month", "m.load.at [utc][own].month"])
+    expect(await text("mass", "", { dimensions: [name] })).toMatch(/ 5$/);
+  const query = "SELECT m.mass FROM metrics WHERE m.load.`mass [kg]`[own] = 5";
+  expect((await get(`/djsql/data?${new URLSearchParams({ query })}`)).results[0].rows).toEqual([[5]]);
+});

@@ -177,3 +177,32 @@ test("a metric stands on repo files through a view, and follows their commits", 
   await run("");
   expect(await answer("tipped")).toMatchObject({ rows: [[16]], preaggs: [{ used: true }] });
 });
+
+test("a time after a day's start may be on that day, and so outside a range", async () => {
+  const server = await metricsServer();
+  await server.run(`CREATE TABLE calls (made DATETIME);
+    INSERT INTO calls VALUES ('2023-12-31 10:00:00'), ('2024-01-02 10:00:00');
+    CREATE TABLE recent AS SELECT made, COUNT(*) AS total FROM calls WHERE made >= '2024-01-01' GROUP BY 1`);
+  await server.push(
+    [source("calls"), metric("count", "SELECT COUNT(*) FROM m.calls")],
+    [{ ...declared, table: "recent", metrics: { "m.count": "total" }, dimensions: { "m.calls.made": "made" } }],
+  );
+  await server.send("/preaggs/m.rolled/availability/", { min_temporal_partition: [20240101] });
+  expect(await verdictOf(server, "count", "", ["m.calls.made > '2023-12-31'"])).toContain("the request reads more");
+  for (const test of ["m.calls.made > '2024-01-01'", "m.calls.made.day > '2023-12-31'"])
+    expect(await verdictOf(server, "count", "", [test])).toBe("used");
+});
+
+test("one with a distinct count of multi-value text has counted rows twice, and is not used", async () => {
+  const server = await metricsServer();
+  await server.sql(
+    "REPLACE INTO posts OVERWRITE ALL SELECT ARRAY_TO_MV(ARRAY['p', 'q']) AS tags, 5 AS likes PARTITIONED BY ALL",
+  );
+  await server.push([
+    source("posts"),
+    metric("likes", "SELECT SUM(likes) FROM m.posts"),
+    metric("tags", "SELECT COUNT(DISTINCT tags) FROM m.posts"),
+  ]);
+  await server.build("both", "likes tags", "");
+  expect(await verdictOf(server, "likes")).toBe("it counts a row once for each value of 'm.posts.tags'");
+});

@@ -130,3 +130,23 @@ test("a long answer streams whole", async () => {
   } = await get("/data/?metrics=m.total&dimensions=m.many.label&orderby=m.total");
   expect([rows.length, row_count, rows.at(-1)]).toEqual([100_000, 100_000, ["line\n99999", 99_999]]);
 });
+
+test("without GROUP BY, the groups are the expressions that are selected", async () => {
+  const { sql } = await shopServer(nodes);
+  for (const optimize of [true, false]) {
+    const rows = (query: string) => sql(query, { optimize });
+    expect(await rows("SELECT EXTRACT(MONTH FROM m.day.id), m.buyers, m.views FROM metrics ORDER BY 1")).toEqual([
+      [1, 2, 4],
+      [2, 1, null],
+    ]);
+    expect(
+      await rows(`SELECT m.day.week, m.day.week / 2, ROW_NUMBER() OVER (ORDER BY m.day.week), m.lagged
+        FROM metrics ORDER BY 1`),
+    ).toEqual([
+      [1, 0, 1, null],
+      [2, 1, 2, 30],
+      [6, 3, 3, 70],
+    ]);
+  }
+  await expect(sql("SELECT m.revenue FROM metrics ORDER BY m.shop.name")).rejects.toThrow("nor in GROUP BY");
+});

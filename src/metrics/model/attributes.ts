@@ -19,22 +19,26 @@ export function attributeOf(node: TableNode, column: NodeColumn, roles = "", gra
   return { kind: "attribute", name, node, column, roles, grain };
 }
 
+/** The last brackets hold the roles, unless they are part of a column's name, as in `weight [kg]`. */
+function splitRoles({ columns }: TableNode, written: string): { name: string; roles: string } {
+  const [, before, path = "", after = ""] = /^(.*)\[([^[\]]*)\]([^[\]]*)$/s.exec(written) ?? [];
+  if (before === undefined || [written, `${before}[${path}]`].some((name) => columns.has(name.toLowerCase())))
+    return { name: written, roles: "" };
+  const roles = path.split("->").map((role) => role.trim());
+  return { name: before.trim() + after.trim(), roles: roles.join("->") };
+}
+
 export function findAttribute(nodes: Nodes, written: string): Attribute {
-  const [, before = written, path = "", after = ""] = /^([^[]*)\[([^\]]*)\](.*)$/s.exec(written) ?? [];
-  const roles = path
-    .split("->")
-    .map((role) => role.trim())
-    .join("->");
-  const parts = (before.trim() + after.trim()).split(".");
+  const parts = written.trim().split(".");
   if (parts.length < 2) throw invalidInput(`'${written}' is not an attribute: write node.column`);
   const nameAt = (split: number): string => parts.slice(0, split).join(".");
   // A column's own name may have dots, as the fields of a search index do.
   const split = parts.findLastIndex((_, place) => place > 0 && nodes.get(nameAt(place)));
   const node = findTable(nodes, nameAt(split < 0 ? parts.length - 1 : split));
-  const rest = parts.slice(split);
-  const timed =
-    !node.columns.has(rest.join(".").toLowerCase()) && node.columns.get(rest.slice(0, -1).join(".").toLowerCase());
-  if (!timed) return attributeOf(node, findColumn(node, rest.join(".")), roles);
+  const { name, roles } = splitRoles(node, parts.slice(split).join("."));
+  const rest = name.split(".");
+  const timed = !node.columns.has(name.toLowerCase()) && node.columns.get(rest.slice(0, -1).join(".").toLowerCase());
+  if (!timed) return attributeOf(node, findColumn(node, name), roles);
   const unit = `${rest.at(-1)}`;
   const grain = GRAINS.find((each) => each === unit.toLowerCase());
   if (!grain) throw invalidInput(`'${unit}' is not a time grain${suggestion(unit, GRAINS)}`);

@@ -77,7 +77,7 @@ function joinLink(from: TableNode, to: TableNode, spec: JoinSpec): Link {
     const equated =
       conjunct.kind === "call" && conjunct.name === "=" ? conjunct.args.map((arg) => columns.get(arg)) : [];
     const [key, foreign] = ["to", "from"].map((side) => equated.find((each) => each?.side === side)?.column);
-    if (key && foreign) keys.set(key, foreign);
+    if (key && foreign && typesAgree(key.type, foreign.type)) keys.set(key, foreign);
   }
   checkCondition(condition, new Map([...columns].map(([name, { column }]) => [name, column.type])), "join_on");
   if (spec.join_type !== "cross" && new Set([...columns.values()].map(({ side }) => side)).size < 2)

@@ -149,7 +149,8 @@ function readMetricQuery(sql: string, nodes: Nodes): TypedQuery {
   const types = new Map<Expression, SqlType>();
   const resolve = (name: Name): Metric | Attribute => {
     const [table, column] = [name.parts.slice(0, -1).join("."), `${name.parts.at(-1)}`];
-    const isOwn = node && qualifiers.includes(table) && !column.includes("[");
+    const isOwn =
+      node && qualifiers.includes(table) && (!column.includes("[") || node.columns.has(column.toLowerCase()));
     const operand = located(name.at, () =>
       isOwn ? attributeOf(node, findColumn(node, column)) : findOperand(nodes, name.parts.join(".")),
     );

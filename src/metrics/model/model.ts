@@ -41,7 +41,7 @@ export interface Link {
   readonly condition: Expression;
   /** What each name in the condition means. */
   readonly columns: ReadonlyMap<Expression, LinkColumn>;
-  /** For each column of `to` that the condition equates with one of `from`, that one. */
+  /** For each column of `to` that the condition equates with one of `from`, that one. Not where '01' could equal 1. */
   readonly keys: ReadonlyMap<NodeColumn, NodeColumn>;
 }
 

@@ -3,7 +3,7 @@ import { groupBy } from "../../base/collections.ts";
 import { invalidInput, located, MortiseError, present, type Span } from "../../base/errors.ts";
 import type { Name, Query, QueryBody, TableExpression } from "../../sql/syntax.ts";
 import { nameText } from "../sql/print.ts";
-import { isTableField, readQuery, walk } from "../sql/tree.ts";
+import { hasPart, isTableField, readQuery, walk } from "../sql/tree.ts";
 import { findTable, type NodeColumn, type Nodes, shortName, type TableNode } from "./model.ts";
 import { columnsOfQuery } from "./typing.ts";
 
@@ -71,15 +71,28 @@ function editsFor(query: Query, uses: ReadonlyMap<Name, Use>): [Span, Piece[]][]
     const use = same.length === 1 ? same[0] : same.find(({ isAliased }) => !isAliased);
     return use && nameText(use.alias);
   };
+  const takesAll = takesAllColumns(query);
   walk(query, (part) => {
     const use = part.kind === "name" && uses.get(part);
-    if (use) edits.push([part.at, use.isAliased ? [use.node] : [use.node, ` AS ${nameText(use.alias)}`]]);
-    else if (part.kind === "name" || part.kind === "star") {
+    if (use) {
+      const table = takesAll ? asDeclared(use.node) : [use.node];
+      edits.push([part.at, use.isAliased ? table : [...table, ` AS ${nameText(use.alias)}`]]);
+    } else if (part.kind === "name" || part.kind === "star") {
       const alias = aliasOf(part.kind === "star" ? part.table : part.parts.slice(0, -1));
       if (alias) edits.push([part.at, [`${alias}.${part.kind === "star" ? "*" : nameText(`${part.parts.at(-1)}`)}`]]);
     }
   });
   return edits;
+}
+
+function takesAllColumns(query: Query): boolean {
+  return hasPart(query, (part) => part.kind === "star" || (part.kind === "join" && part.using === "natural"));
+}
+
+/** A table may have more columns than its source declares, and in another order. */
+function asDeclared(node: TableNode): Piece[] {
+  if (!node.table || node.spec.columns.length === 0) return [node];
+  return [`(SELECT ${[...node.columns.values()].map(({ name }) => nameText(name)).join(", ")} FROM `, node, ")"];
 }
 
 function cut(sql: string, whole: Span, edits: readonly [Span, Piece[]][]): Piece[] {
@@ -95,15 +108,17 @@ function cut(sql: string, whole: Span, edits: readonly [Span, Piece[]][]): Piece
   return [...pieces, sql.slice(offset, endOf(whole))];
 }
 
-/** The tables without a row of which the query has none. */
+/** The tables without a row of which the query has none. Under a limit or a window, losing a row would change others. */
 function stemsOf(part: TableExpression | QueryBody | undefined): Name[] {
   switch (part?.kind) {
     case "name":
       return [part];
     case "query":
       return part.limit || part.offset ? [] : stemsOf(part.body);
-    case "select":
-      return stemsOf(part.from);
+    case "select": {
+      const hasWindow = hasPart({ ...part, from: undefined }, (each) => each.kind === "call" && Boolean(each.over));
+      return hasWindow ? [] : stemsOf(part.from);
+    }
     case "aliased":
       return stemsOf(part.table);
     case "join": {

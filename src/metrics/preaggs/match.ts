@@ -1,7 +1,8 @@
 // Which pre-aggregation can stand in for a chosen source. One is used only if the rows would be the same.
 import { minBy } from "../../base/collections.ts";
+import { present } from "../../base/errors.ts";
 import { changedInput, whyStale } from "../../storage/freshness.ts";
-import { GRAINS, type Grain, type NodeColumn } from "../model/model.ts";
+import { GRAINS, type Grain, type Measure, type NodeColumn } from "../model/model.ts";
 import { attributesOf, plainAttribute, type Question } from "../request.ts";
 import type { Candidate } from "../routing/candidate.ts";
 import type { Evidence } from "../routing/evidence.ts";
@@ -23,6 +24,11 @@ export interface Rollup {
 }
 
 type Stored = Preagg["grain"][number];
+
+/** Their values are grouped by, beside its grain. */
+function distinctMeasures({ measures }: Preagg): Measure[] {
+  return [...measures.values()].map(({ measure }) => measure).filter(({ merge }) => merge === "DISTINCT");
+}
 
 /** A week lies in no one month. */
 function rollsUpTo(stored: Grain | undefined, wanted: Grain | undefined): boolean {
@@ -76,8 +82,7 @@ function fit(preagg: Preagg, candidate: Candidate, { keys }: Question): Rollup |
           place.grain === stored.place.grain &&
           place.fallback === stored.place.fallback,
       );
-    const hasValues = [...preagg.measures.values()].some(({ measure }) => measure.merge === "DISTINCT");
-    if (hasValues || joins.size > 0 || !preagg.grain.every(isGrouped))
+    if (distinctMeasures(preagg).length > 0 || joins.size > 0 || !preagg.grain.every(isGrouped))
       return `${rigid.key} cannot be rolled up from its grain`;
   }
   return { preagg, joins: [...joins].sort((a, b) => a.id - b.id) };
@@ -121,7 +126,9 @@ async function whyRowsDiffer(
     for (const { link } of path)
       if (await evidence.losesRows(link))
         return `its inner join to '${inner.to.name}' has dropped rows that this request keeps`;
-  for (const { attribute, place } of preagg.grain) {
+  const underDistinct = distinctMeasures(preagg).flatMap(({ operands }) => [...operands.values()]);
+  for (const attribute of [...preagg.grain.map(({ attribute }) => attribute), ...underDistinct]) {
+    const place = present(preagg.places.get(attribute.name));
     const columns = await evidence.columnsOf(place.step.node);
     if (typeof columns !== "string" && columns.get(place.column.name.toLowerCase())?.type.kind === "multi")
       return `it counts a row once for each value of '${attribute.name}'`;
@@ -148,8 +155,7 @@ export async function matchPreaggs(
     if (typeof found === "string") reasons.set(preagg, found);
     else fitting.add(found);
   }
-  const widthOf = ({ grain, measures }: Preagg): number =>
-    grain.length + [...measures.values()].filter(({ measure }) => measure.merge === "DISTINCT").length;
+  const widthOf = (preagg: Preagg): number => preagg.grain.length + distinctMeasures(preagg).length;
   const widest = Math.max(...preaggs.map(widthOf));
   let rollup: Rollup | undefined;
   while (!rollup && fitting.size > 0) {

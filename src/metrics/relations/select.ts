@@ -8,10 +8,21 @@ import type { Expression, Name, OrderItem, Query, Select } from "../../sql/synta
 import { isAggregateCall } from "../model/measures.ts";
 import { findOperand } from "../model/metrics.ts";
 import { type Attribute, distinctByName, type Metric, type Nodes } from "../model/model.ts";
-import { ask, hasNoMetric, keyFor, keyOf, type MetricRequest, type Question, type Term, termOf } from "../request.ts";
+import {
+  ask,
+  attributesOf,
+  filterText,
+  hasNoMetric,
+  keyFor,
+  type MetricRequest,
+  plainAttribute,
+  type Question,
+  type Term,
+  termOf,
+} from "../request.ts";
 import { outputNames } from "../sql/columns.ts";
 import { directionText } from "../sql/print.ts";
-import { conjunctsOf, isSubquery, mapExpression, walk } from "../sql/tree.ts";
+import { conjunctsOf, hasPart, isSubquery, mapExpression, namesIn, walk } from "../sql/tree.ts";
 
 const MILLISECONDS = { date: 86_400_000, timestamp: 1 / 1000 };
 
@@ -22,6 +33,8 @@ function spelt(value: Expr | undefined, { at }: Expression): Expression {
   if (!value || value.value === null) return literalOf("null", "", at);
   const { type } = value;
   if (type.kind === "boolean") return literalOf("boolean", String(value.value).toUpperCase(), at);
+  if (typeof value.value === "number" && !Number.isFinite(value.value))
+    throw unsupported(`The parameter ${value.value} cannot filter metrics`, at);
   if (!isTime(type)) return literalOf(isNumeric(type) ? "number" : "string", String(value.value), at);
   const form = type.kind as keyof typeof MILLISECONDS;
   return literalOf(
@@ -51,7 +64,7 @@ export class MetricSelect {
     );
   }
 
-  /** Without GROUP BY, it groups by the attributes that it selects. */
+  /** Without GROUP BY, it groups by whatever it selects that is not a metric. */
   question(options: Pick<MetricRequest, "sources" | "useMaterialized">): Question {
     const { where, having, groupBy, at } = this.select;
     const outer = [
@@ -69,9 +82,7 @@ export class MetricSelect {
     );
     const metrics = distinctByName(operands.filter((operand) => operand.kind === "metric"));
     if (metrics.length === 0) throw invalidInput("A SELECT from metrics needs at least one metric", at);
-    const keys = groupBy
-      ? groupBy.flatMap((element) => this.keysOf(element))
-      : operands.filter((each) => each.kind === "attribute").map(keyOf);
+    const keys = groupBy ? groupBy.flatMap((element) => this.keysOf(element)) : this.selectedKeys();
     const filters = conjunctsOf(where).map((filter) => termOf(this.prepared(filter), this.nodes));
     const question = located(at, () => ask(metrics, keys, filters, options));
     const unasked = question.keys.find((key) => !keys.includes(key));
@@ -130,7 +141,8 @@ export class MetricSelect {
     const orderby = this.orderBy.map(
       (item) => termOf(this.prepared(this.aliasOf(item.value) ?? item.value), this.nodes).name + directionText(item),
     );
-    return { metrics: names(metrics), dimensions: names(keys), filters: names([...before, ...after]), orderby, limit };
+    const filters = [...before, ...after].map(filterText);
+    return { metrics: names(metrics), dimensions: names(keys), filters, orderby, limit };
   }
 
   private keysOf(element: NonNullable<Select["groupBy"]>[number]): Term[] {
@@ -145,25 +157,41 @@ export class MetricSelect {
     });
   }
 
+  /** The largest parts of its items that have attributes and no metric. */
+  private selectedKeys(): Term[] {
+    const keys: Term[] = [];
+    for (const { value } of this.items)
+      mapExpression(this.prepared(value), (part) => {
+        const term = this.couldBeKey(part) && termOf(part, this.nodes);
+        if (!term || term.operands.size === 0 || !hasNoMetric(term)) return undefined;
+        keys.push(term);
+        return part;
+      });
+    // An expression over other keys splits no group, and is left to the statement's own dialect.
+    const plain = new Set(keys.flatMap((key) => plainAttribute(key)?.name ?? []));
+    return keys.filter((key) => plainAttribute(key) || attributesOf([key]).some(({ name }) => !plain.has(name)));
+  }
+
   private couldBeKey(whole: Expression): boolean {
-    let could = whole.kind !== "literal";
-    walk(whole, (part) => {
-      could &&= !isSubquery(part) && !this.aliasOf(part as Expression);
-    });
-    return could;
+    const isWindow = (part: Expression): boolean => part.kind === "call" && Boolean(part.over);
+    return (
+      whole.kind !== "literal" &&
+      whole.kind !== "interval" &&
+      whole.kind !== "row" &&
+      !hasPart(
+        whole,
+        (part) => isSubquery(part) || isWindow(part as Expression) || Boolean(this.aliasOf(part as Expression)),
+      )
+    );
   }
 
   /** A node's or an attribute's name has a dot, so it is never taken for an alias. */
   private aliasOf(part: Expression): Expression | undefined {
     const name = part.kind === "name" ? part.parts.join(".") : ".";
     const aliased = name.includes(".") ? undefined : this.aliases.get(name.toLowerCase());
-    let isCircular = false;
-    walk(aliased, (each) => {
-      isCircular ||=
-        each.kind === "name" &&
-        this.aliases.has(each.parts.join(".").toLowerCase()) &&
-        !each.parts.join(".").includes(".");
-    });
+    const isCircular = namesIn(aliased).some(
+      ({ parts }) => this.aliases.has(parts.join(".").toLowerCase()) && !parts.join(".").includes("."),
+    );
     return isCircular ? undefined : aliased;
   }
 

@@ -1,7 +1,7 @@
 // What one source would have to do to answer a question, as far as the model alone can tell.
 import { type Attribute, distinctByName, type MetricSource, type TableNode } from "../model/model.ts";
 import { attributesOf, type Question, type Term } from "../request.ts";
-import { type Join, joinsTo, locate, type Place, stemsOf } from "./paths.ts";
+import { isAmbiguous, type Join, joinsTo, locate, type Place, stemsOf } from "./paths.ts";
 
 /** The rows of one node, joined and filtered. */
 export interface Selection {
@@ -62,9 +62,12 @@ export function selectionOf(
 
 /** The node itself if it reaches all of a filter's attributes, or else the nearest one upstream that does. */
 function hostOf(filter: Term, node: TableNode): TableNode {
-  const reaches = (from: TableNode): boolean =>
-    [...filter.operands.values()].every((each) => typeof locate(from, each) !== "string");
-  return node.stems.length === 0 || reaches(node) ? node : (stemsOf(node).find(reaches) ?? node);
+  const attributes = [...filter.operands.values()];
+  const reaches = (from: TableNode): boolean => attributes.every((each) => typeof locate(from, each) !== "string");
+  // An ambiguous name must be reported, not settled by a path further up.
+  const settles = (from: TableNode): boolean => reaches(from) || attributes.some((each) => isAmbiguous(from, each));
+  if (node.stems.length === 0 || settles(node)) return node;
+  return stemsOf(node).find(settles) ?? node;
 }
 
 export function candidateFor(source: MetricSource, { keys, before }: Pick<Question, "keys" | "before">): Candidate {
@@ -77,6 +80,7 @@ export function candidateFor(source: MetricSource, { keys, before }: Pick<Questi
   const own = selectionOf(source.node, [...attributesOf(keys), ...aggregated], hosted.get(source.node) ?? []);
   const upstream = [...hosted].slice(1).map(([node, filters]) => selectionOf(node, [], filters));
   const candidate = { ...own, source, upstream };
+  own.obstacles.push(...upstream.flatMap(({ obstacles }) => obstacles));
   for (const [join, selection] of guardedJoins(candidate)) {
     const { join_cardinality: cardinality } = join.link.spec;
     if (cardinality.endsWith("many")) own.obstacles.push(multiplies(join, selection, `it is declared ${cardinality}`));

@@ -2,7 +2,7 @@
 import { MortiseError } from "../../base/errors.ts";
 import type { Attribute } from "../model/model.ts";
 import type { PreaggVerdict } from "../preaggs/match.ts";
-import { ask, type Question, type Term } from "../request.ts";
+import { ask, filterText, type Question, type Term } from "../request.ts";
 import { type Candidate, joinCount } from "./candidate.ts";
 import type { Route, Router } from "./route.ts";
 
@@ -109,7 +109,7 @@ async function nearest(question: Question, routes: readonly Route[], router: Rou
     const request = {
       metrics: names(near.metrics),
       dimensions: names(near.keys),
-      filters: names([...near.before, ...near.after]),
+      filters: [...near.before, ...near.after].map(filterText),
     };
     if (!found.has(JSON.stringify(request)) && (await router.canServe(near)))
       found.set(JSON.stringify(request), request);

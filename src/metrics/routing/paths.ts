@@ -3,7 +3,7 @@ import { groupBy, memoized, minBy } from "../../base/collections.ts";
 import { invalidInput } from "../../base/errors.ts";
 import { limits } from "../../base/limits.ts";
 import { suggestion } from "../../base/suggest.ts";
-import { isNumeric, isTime } from "../../plan/types.ts";
+import { isInteger, isNumeric, isTime } from "../../plan/types.ts";
 import { quoteText } from "../../sql/quote.ts";
 import { attributeOf } from "../model/attributes.ts";
 import type { Attribute, Grain, Link, NodeColumn, Reference, TableNode } from "../model/model.ts";
@@ -75,7 +75,8 @@ export function addsRows({ link }: Join): boolean {
 function fallbackOf({ path }: Step, { type }: NodeColumn): string | undefined {
   const value = path.at(-1)?.link.spec.default_value;
   if (value === undefined) return undefined;
-  if (isNumeric(type)) return /^-?\d+(\.\d+)?$/.test(value) ? value : undefined;
+  if (type.kind === "boolean") return /^(true|false)$/i.test(value) ? value : undefined;
+  if (isNumeric(type)) return (isInteger(type) ? /^-?\d+$/ : /^-?\d+(\.\d+)?$/).test(value) ? value : undefined;
   if (isTime(type)) return /^\d{4}-\d\d-\d\d/.test(value) ? `CAST(${quoteText(value)} AS ${type.kind})` : undefined;
   return type.kind === "varchar" ? quoteText(value) : undefined;
 }
@@ -87,10 +88,9 @@ function withoutKeyJoins(place: Place): Place {
   return foreign ? withoutKeyJoins({ ...place, step: join.parent, column: foreign }) : place;
 }
 
-/** The place, or why there is none. */
-export function locate(from: TableNode, { name, node, column, roles, grain }: Attribute): Place | string {
+function waysTo(from: TableNode, { node, column, grain }: Attribute): { roles: string; place: Place }[] {
   const reach = reachOf(from);
-  const ways = [
+  return [
     ...(reach.references.get(column) ?? []).map(({ step, reference, roles }) => ({
       roles,
       place: { step, column: reference.own, grain },
@@ -100,6 +100,17 @@ export function locate(from: TableNode, { name, node, column, roles, grain }: At
       place: withoutKeyJoins({ step, column, grain, fallback: fallbackOf(step, column) }),
     })),
   ];
+}
+
+/** Paths lead to it under several roles, and it names none. */
+export function isAmbiguous(from: TableNode, attribute: Attribute): boolean {
+  return !attribute.roles && waysTo(from, attribute).length > 0 && typeof locate(from, attribute) === "string";
+}
+
+/** The place, or why there is none. */
+export function locate(from: TableNode, attribute: Attribute): Place | string {
+  const { name, node, column, roles, grain } = attribute;
+  const ways = waysTo(from, attribute);
   if (ways.length === 0) return `'${name}' is unreachable: no link leads to '${node.name}'`;
   const known = new Set(ways.map((way) => way.roles));
   const fitting = !roles && known.size === 1 ? ways : ways.filter((way) => way.roles === roles);

@@ -1,6 +1,7 @@
 // Whether the range of time that a table declares misses a bound that the filters state.
 import { groupBy } from "../../base/collections.ts";
 import { present } from "../../base/errors.ts";
+import { isInteger } from "../../plan/types.ts";
 import type { Expression } from "../../sql/syntax.ts";
 import type { TableNode } from "../model/model.ts";
 import type { Availability } from "../model/spec.ts";
@@ -52,11 +53,15 @@ function boundsOn(isPartition: (place: Place) => boolean, { places, filters }: S
     const constants = args.flatMap((arg) => constantOf(arg) ?? []);
     if (side < 0 || constants.length < args.length - 1) return [];
     const operator = side === 0 ? name : (mirrored[name] ?? name);
+    const { grain, column } = present(placeOf(present(args[side])));
     // A month that starts within a range may end outside it.
-    const isExact = !placeOf(present(args[side]))?.grain;
+    const isExact = !grain;
+    // A time that is later than a day's start may still be on that day.
+    const step =
+      operator === ">" && isExact && column.type.kind !== "date" && !isInteger(column.type) ? 0 : inward[operator];
     return constants.map(ordinal).map((value, at) => ({
       filter,
-      value: Number.isInteger(value) ? value + (inward[operator] ?? 0) : Math.floor(value),
+      value: Number.isInteger(value) ? value + (step ?? 0) : Math.floor(value),
       isLower: operator === "BETWEEN" ? at === 0 : !operator.startsWith("<"),
       isUpper: isExact && (operator === "BETWEEN" ? at === 1 : !operator.startsWith(">")),
     }));

@@ -10,7 +10,11 @@ import { nameText, printExpression, printOperand, type Substitute, tableText } f
 /** SQL for a column of a node that FROM has. */
 export type ColumnText = (step: Step, column: NodeColumn) => string;
 
-export const aliasOf = ({ id }: Step): string => `t${id}`;
+const joinWords = { left: "LEFT", inner: "INNER", cross: "INNER", right: "RIGHT", full: "FULL" };
+/** A join that only filters a node must make up no row of it. */
+const filteringJoins = { ...joinWords, right: "INNER", full: "LEFT" };
+
+const aliasOf = ({ id }: Step): string => `t${id}`;
 const joinedColumn: ColumnText = (step, { name }) => `${aliasOf(step)}.${nameText(name)}`;
 
 export function valueText(column: string, { fallback, grain }: Pick<Place, "fallback" | "grain">): string {
@@ -72,18 +76,17 @@ export class Definitions {
     if (!own) return name;
     return this.define(
       `${definitionName(node)}_filtered`,
-      `SELECT t0.*\nFROM ${name} t0${this.joins(own.joins)}${whereText(own)}`,
+      `SELECT t0.*\nFROM ${name} t0${this.joins(own.joins, joinedColumn, filteringJoins)}${whereText(own)}`,
     );
   }
 
-  joins(joins: readonly Join[], column = joinedColumn): string {
+  joins(joins: readonly Join[], column = joinedColumn, words = joinWords): string {
     const joinText = (join: Join): string => {
-      const { join_type: type } = join.link.spec;
       const on = conditionText(join.link, {
         from: (each) => column(join.parent, each),
         to: (each) => joinedColumn(join, each),
       });
-      return `\n${type === "cross" ? "INNER" : type.toUpperCase()} JOIN ${this.table(join.node)} ${aliasOf(join)} ON ${on}`;
+      return `\n${words[join.link.spec.join_type]} JOIN ${this.table(join.node)} ${aliasOf(join)} ON ${on}`;
     };
     return joins.map(joinText).join("");
   }

@@ -30,6 +30,15 @@ export function walk(tree: unknown, meet: (node: Syntax, field: string) => unkno
   else for (const key in tree) walk((tree as Record<string, unknown>)[key], meet, key);
 }
 
+export function hasPart(tree: unknown, test: (part: Syntax) => boolean): boolean {
+  let isFound = false;
+  walk(tree, (part) => {
+    isFound ||= test(part);
+    return !isFound;
+  });
+  return isFound;
+}
+
 export function namesIn(tree: unknown): Name[] {
   const names: Name[] = [];
   walk(tree, (part) => void (part.kind === "name" && names.push(part)));
