@@ -1,24 +1,23 @@
 // One statement on its way through the server, and everything that it holds meanwhile.
 
 import { randomUUID } from "node:crypto";
-import { MortiseError, present, type Span, withPlace } from "../base/errors.ts";
+import { MortiseError, present } from "../base/errors.ts";
 import type { Session } from "../engines/duckdb/session.ts";
 import { lower } from "../engines/lower.ts";
 import { SPARK_FAILED } from "../engines/spark/refusal.ts";
 import type { Cluster } from "../optimizer/cluster/exchanges.ts";
 import type { Optimized } from "../optimizer/optimize.ts";
 import { type BindContext, Scope } from "../plan/bind/scope.ts";
-import type { Column } from "../plan/expr.ts";
 import type { Plan } from "../plan/plan.ts";
 import { DEFAULT_SCHEMA, type Relation } from "../plan/relation.ts";
 import type { Repos } from "../repos/repos.ts";
-import { BadRows } from "../sources/external/bad-rows.ts";
-import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
+import type { BadRows } from "../sources/external/bad-rows.ts";
+import type { OpenInput } from "../sources/external/input.ts";
 import { mysqlCatalog } from "../sources/mysql/information-schema.ts";
 import { type References, referencesOf } from "../sources/references.ts";
-import { atCommit, branchOf, hasViewOnRepo } from "../sources/repo/pinned.ts";
+import { branchOf, hasViewOnRepo } from "../sources/repo/pinned.ts";
 import { catalogOf, type SchemaProvider } from "../sources/schema.ts";
-import { BIND_AGAIN, type OpenSource, type Stage, type StagedSource } from "../sources/stage.ts";
+import type { OpenSource, Stage, StagedSource } from "../sources/stage.ts";
 import { hasViewOnFiles } from "../sources/view.ts";
 import { type Dialect, druid } from "../sql/dialect.ts";
 import { parse } from "../sql/parse.ts";
@@ -33,6 +32,7 @@ import type { Job } from "./cluster/job.ts";
 import type { Connection, Connections } from "./connection.ts";
 import type { Expander, Expansion } from "./expansion.ts";
 import type { ExportAccess } from "./export/directory.ts";
+import { Inputs } from "./inputs.ts";
 import type { Handler } from "./outcome.ts";
 import { bindParameter, type Parameter } from "./parameters.ts";
 import { optimizeOnce } from "./plan-cache.ts";
@@ -101,9 +101,6 @@ interface Prepared extends Planned {
 /** A timer cannot be set for longer. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
-const bindAgain = (): MortiseError =>
-  new MortiseError("RUNTIME_FAILURE", "An input has other columns than expected", { code: BIND_AGAIN });
-
 export class Execution {
   readonly id: string;
   readonly statement: Statement;
@@ -115,8 +112,7 @@ export class Execution {
   variables: Variables;
   readonly script: Script;
   private readonly aborter = new AbortController();
-  private readonly inputs = new Map<TableFunction, ExternalInput>();
-  badRows: BadRows | undefined;
+  readonly inputs: Inputs;
   private timer: NodeJS.Timeout | undefined;
   rewrites: Settings["optimize"];
   /** Where its latest plan runs. */
@@ -151,6 +147,14 @@ export class Execution {
     );
     this.rewrites = this.settings.optimize;
     this.id = this.settings.sqlQueryId ?? randomUUID();
+    const reading = {
+      open: request.openInput ?? environment.openInput,
+      scratch: environment.storage.scratch,
+      signal: this.signal,
+      mostBadRows: this.settings.maxParseExceptions,
+      bindsAgain: this.statement.kind === "ingestion",
+    };
+    this.inputs = new Inputs(reading, request.badRows);
     const { timeout } = this.settings;
     if (timeout > 0 && timeout <= LONGEST_TIMEOUT_MS) {
       const expire = (): void =>
@@ -190,7 +194,7 @@ export class Execution {
     this.expansion = this.request.expansion ?? metrics?.expansionOf(this);
     const inputs = new Map<TableFunction, Relation>();
     for (const call of this.script.tableFunctions.filter(({ name }) => INPUT_FUNCTIONS.includes(name))) {
-      inputs.set(call, await this.relationOf(call, call.at));
+      inputs.set(call, await this.inputs.relationOf(call, call.at));
     }
     await this.unpin();
     const snapshot = await storage.snapshot(this.signal);
@@ -230,11 +234,7 @@ export class Execution {
   /** Fetches the external inputs, chooses an engine, then optimizes a bound plan and lowers it. Its stages are yet to run. */
   async plan(bound: Plan, statement: Statement = this.statement): Promise<Prepared> {
     const settled = settledChoice(bound, statement, this);
-    for (const input of this.inputs.values()) {
-      const { relation } = input;
-      await input.fetch(this.bindsAgain);
-      if (input.relation !== relation) throw bindAgain();
-    }
+    await this.inputs.fetch();
     this.wasRewritten = this.rewrites === true;
     const planFor = async (cluster?: Cluster): Promise<Planned> => {
       const optimized = optimizeOnce(bound, { optimize: this.rewrites, skew: this.settings.skew, cluster });
@@ -275,7 +275,7 @@ export class Execution {
   mayBlameRewrites(error: unknown): boolean {
     const isOnSomeRow =
       error instanceof MortiseError && error.category === "INVALID_INPUT" && error.cause !== undefined;
-    const isRepeatable = this.statement.kind === "query" && this.inputs.size === 0 && !this.signal.aborted;
+    const isRepeatable = this.statement.kind === "query" && this.inputs.isEmpty && !this.signal.aborted;
     return (
       this.wasRewritten &&
       isRepeatable &&
@@ -283,58 +283,16 @@ export class Execution {
     );
   }
 
-  /** For a failure that shows an input's guess to be wrong, the request to bind again. Any other is given back. */
-  async reconsidered(error: unknown): Promise<unknown> {
-    let hasLearnt = false;
-    for (const input of this.inputs.values()) if (await input.reconsider?.(error)) hasLearnt = true;
-    return hasLearnt ? bindAgain() : error;
-  }
-
-  /** What to report for a failure. The engine reads its input too fast to know a bad row's place, so that is found now. */
+  /** What to report for a failure. */
   async causeOf(error: unknown): Promise<unknown> {
-    if (this.signal.aborted) return this.signal.reason;
-    for (const input of this.inputs.values()) {
-      const fault = await input.diagnose(error);
-      if (fault) return fault;
-    }
-    return error;
-  }
-
-  /** The input row that the first row of a bound plan comes from, if there is one. */
-  async trace(plan: Plan, column: Column): ReturnType<ExternalInput["trace"]> {
-    for (const input of this.inputs.values()) {
-      const found = await input.trace(plan, column);
-      if (found) return found;
-    }
-    return undefined;
+    return this.signal.aborted ? this.signal.reason : this.inputs.causeOf(error);
   }
 
   async close(): Promise<void> {
     clearTimeout(this.timer);
     await this.unpin();
-    for (const input of this.inputs.values()) await input.dispose();
-    await this.badRows?.remove();
+    await this.inputs.close();
     for (const job of this.jobs) await job.close();
-  }
-
-  /** A task that writes can start over when its files turn out to have other columns. Others must know before binding. */
-  private get bindsAgain(): boolean {
-    return this.statement.kind === "ingestion";
-  }
-
-  /** `at` is its place, if it is in the statement itself. */
-  private async relationOf(call: TableFunction, at?: Span): Promise<Relation> {
-    const { request, environment, settings } = this;
-    this.badRows ??=
-      request.badRows ?? (await BadRows.allowing(settings.maxParseExceptions, environment.storage.scratch));
-    const openInput = request.openInput ?? environment.openInput;
-    const locate = (error: unknown): never => {
-      throw at ? withPlace(error, at) : error;
-    };
-    const input = this.inputs.get(call) ?? (await openInput(call, this.signal, this.badRows).catch(locate));
-    this.inputs.set(call, input);
-    if (!this.bindsAgain) await input.fetch();
-    return input.relation;
   }
 
   private references(snapshot: Snapshot): References {
@@ -357,13 +315,10 @@ export class Execution {
     const mayNeed = hasViewOnRepo(snapshot.tables) || hasViewOnFiles(snapshot.tables);
     for (const call of mayNeed ? this.references(snapshot).tableFunctions : []) {
       // SHOW tells of a view even while its files are away.
-      if (call.name === "EXTERN" && this.statement.kind !== "show") opened.push([call, await this.relationOf(call)]);
+      if (call.name === "EXTERN" && this.statement.kind !== "show")
+        opened.push([call, await this.inputs.relationOf(call)]);
       const branch = branchOf(call);
-      if (branch === undefined) continue;
-      await this.inputs.get(call)?.dispose();
-      const input = await this.environment.openInput(atCommit(call, snapshot.commitOf(branch)), this.signal);
-      this.inputs.set(call, input);
-      opened.push([call, input.relation]);
+      if (branch !== undefined) opened.push([call, await this.inputs.relationAt(call, snapshot.commitOf(branch))]);
     }
     return opened;
   }

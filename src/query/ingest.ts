@@ -79,7 +79,7 @@ async function withRowAtFault(error: unknown, bound: BoundIngestion, execution: 
   const { plan, columns, overwrite } = bound;
   const time = (columns[0] as NamedColumn).column;
   const isOutside = error.code === TIME_OUTSIDE && typeof overwrite === "function";
-  const row = await execution.trace(filter(plan, isOutside ? not(overwrite(time)) : isNull(time)), time);
+  const row = await execution.inputs.trace(filter(plan, isOutside ? not(overwrite(time)) : isNull(time)), time);
   if (!row) return error;
   const fault = isOutside ? "is outside the range of OVERWRITE WHERE" : "is NULL";
   const message = `${row.place}: ${TIME_COLUMN} ${fault}${row.values && `, where ${row.values}`}`;

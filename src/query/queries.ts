@@ -258,16 +258,16 @@ export class Queries {
       cancel: (reason) => execution.cancel(reason),
       async run(id, finish) {
         const succeed = (result: TaskResult): void => {
-          const { badRows, request } = execution;
+          const { badRows } = execution.inputs;
           const kept = badRows?.count ? results.keepBadRows(id, badRows) : undefined;
-          finish({ ...result, badRows: kept, findings: request.findings?.() });
+          finish({ ...result, badRows: kept, findings: execution.request.findings?.() });
         };
         let attempts = 0;
         try {
           const attempt = async (): Promise<void> =>
             work(await (attempts++ > 0 ? execution.resolve() : execution.pinned()), id, succeed).catch(
               async (error) => {
-                throw await execution.reconsidered(error);
+                throw await execution.inputs.reconsidered(error);
               },
             );
           const run = (): Promise<void> => despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));

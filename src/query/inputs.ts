@@ -1,0 +1,96 @@
+// The files and URLs that one statement reads. Each is opened once, however often the statement is bound.
+import { MortiseError, type Span, withPlace } from "../base/errors.ts";
+import type { Scratch } from "../base/scratch.ts";
+import type { Column } from "../plan/expr.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Relation } from "../plan/relation.ts";
+import { BadRows } from "../sources/external/bad-rows.ts";
+import type { ExternalInput, OpenInput } from "../sources/external/input.ts";
+import { atCommit } from "../sources/repo/pinned.ts";
+import { BIND_AGAIN } from "../sources/stage.ts";
+import type { TableFunction } from "../sql/syntax.ts";
+
+interface Reading {
+  readonly open: OpenInput;
+  readonly scratch: Scratch;
+  readonly signal: AbortSignal;
+  readonly mostBadRows: number;
+  /** A task that writes can start over when its files turn out to have other columns. Others must know before binding. */
+  readonly bindsAgain: boolean;
+}
+
+const bindAgain = (): MortiseError =>
+  new MortiseError("RUNTIME_FAILURE", "An input has other columns than expected", { code: BIND_AGAIN });
+
+export class Inputs {
+  private readonly opened = new Map<TableFunction, ExternalInput>();
+
+  constructor(
+    private readonly reading: Reading,
+    /** Where rows are set aside, if the statement allows that. */
+    public badRows: BadRows | undefined,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.opened.size === 0;
+  }
+
+  /** `at` is its place, if it is in the statement itself. */
+  async relationOf(call: TableFunction, at?: Span): Promise<Relation> {
+    const { open, scratch, signal, mostBadRows, bindsAgain } = this.reading;
+    this.badRows ??= await BadRows.allowing(mostBadRows, scratch);
+    const locate = (error: unknown): never => {
+      throw at ? withPlace(error, at) : error;
+    };
+    const input = this.opened.get(call) ?? (await open(call, signal, this.badRows).catch(locate));
+    this.opened.set(call, input);
+    if (!bindsAgain) await input.fetch();
+    return input.relation;
+  }
+
+  /** A repo's files at this commit, in place of those that the call was opened at before. */
+  async relationAt(call: TableFunction, commit: Parameters<typeof atCommit>[1]): Promise<Relation> {
+    await this.opened.get(call)?.dispose();
+    const input = await this.reading.open(atCommit(call, commit), this.reading.signal);
+    this.opened.set(call, input);
+    return input.relation;
+  }
+
+  async fetch(): Promise<void> {
+    for (const input of this.opened.values()) {
+      const { relation } = input;
+      await input.fetch(this.reading.bindsAgain);
+      if (input.relation !== relation) throw bindAgain();
+    }
+  }
+
+  /** For a failure that shows an input's guess to be wrong, the request to bind again. Any other is given back. */
+  async reconsidered(error: unknown): Promise<unknown> {
+    let hasLearnt = false;
+    for (const input of this.opened.values()) if (await input.reconsider?.(error)) hasLearnt = true;
+    return hasLearnt ? bindAgain() : error;
+  }
+
+  /** The engine reads its input too fast to know a bad row's place, so that is found after the failure. */
+  async causeOf(error: unknown): Promise<unknown> {
+    for (const input of this.opened.values()) {
+      const fault = await input.diagnose(error);
+      if (fault) return fault;
+    }
+    return error;
+  }
+
+  /** The input row that the first row of a bound plan comes from, if there is one. */
+  async trace(plan: Plan, column: Column): ReturnType<ExternalInput["trace"]> {
+    for (const input of this.opened.values()) {
+      const found = await input.trace(plan, column);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  async close(): Promise<void> {
+    for (const input of this.opened.values()) await input.dispose();
+    await this.badRows?.remove();
+  }
+}
