@@ -15,3 +15,13 @@ export async function severalAtOnce<T>(
   await Promise.all(Array.from({ length: Math.min(most, items.length) }, lane));
   if (failures.length > 0) throw failures[0];
 }
+
+/** Stops waiting when `signal` aborts. The work itself goes on, since others may share it. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const leave = (): void => reject(signal?.reason);
+    signal?.addEventListener("abort", leave);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", leave));
+    if (signal?.aborted) leave();
+  });
+}

@@ -79,6 +79,13 @@ export function isTime({ kind }: SqlType): boolean {
   return kind === "timestamp" || kind === "date";
 }
 
+/** The type with each of its scalars, at any depth, replaced. */
+export function mapScalars(type: SqlType, replace: (scalar: SqlType) => SqlType): SqlType {
+  if (type.kind === "array") return arrayOf(mapScalars(type.element, replace));
+  if (type.kind !== "struct") return replace(type);
+  return { ...type, fields: type.fields.map((field) => ({ ...field, type: mapScalars(field.type, replace) })) };
+}
+
 export function isNested({ kind }: SqlType): boolean {
   return kind === "array" || kind === "struct" || kind === "multi" || kind === "json";
 }

@@ -2,7 +2,7 @@
 
 import { open } from "node:fs/promises";
 import { MortiseError } from "../base/errors.ts";
-import type { Session } from "../engines/duckdb/session.ts";
+import type { Stage } from "../engines/stage.ts";
 import { type Column, call, callWith, type Expr, newColumn } from "../plan/expr.ts";
 import { primitive, typeOfFirst } from "../plan/functions/entry.ts";
 import { type Plan, project, type Read, type Scan } from "../plan/plan.ts";
@@ -11,15 +11,6 @@ import { isNested, VARCHAR } from "../plan/types.ts";
 import type { Script } from "../sql/syntax.ts";
 import type { References } from "./references.ts";
 import type { SchemaProvider } from "./schema.ts";
-
-export interface Stage {
-  /** For EXPLAIN: what it does and why, in a sentence or two. */
-  readonly summary: string;
-  /** For EXPLAIN: what it sends to its source. */
-  readonly request: object;
-  /** It may query the rows of the stages before it. */
-  run(session: Session): Promise<void>;
-}
 
 /** A plan, and the stages that must run, in this order, before it can. */
 export interface Staged {

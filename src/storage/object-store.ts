@@ -1,5 +1,6 @@
 // Immutable files, by key, on disk or in S3.
 import type { Session } from "../engines/duckdb/session.ts";
+import type { Stage } from "../engines/stage.ts";
 import type { Plan } from "../plan/plan.ts";
 
 /** A place in the store where a cluster's workers write. */
@@ -13,17 +14,10 @@ export interface Staging {
   remove(): Promise<void>;
 }
 
-/** A scan that is run ahead of its plan, a few segments at a time. */
-export interface PartedScan {
-  /** For EXPLAIN. */
-  readonly summary: string;
-  readonly request: object;
-  run(session: Session): Promise<void>;
-}
-
 export interface Fitted {
   readonly plan: Plan;
-  readonly scans: readonly PartedScan[];
+  /** Each reads a few segments at a time. */
+  readonly scans: readonly Stage[];
 }
 
 export interface ObjectStore {

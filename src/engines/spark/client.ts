@@ -1,6 +1,7 @@
 // Runs plans on Spark, and stops them.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../../base/at-once.ts";
 import { sumOf } from "../../base/collections.ts";
 import { log } from "../../base/log.ts";
 import type { SparkAddress } from "./address.ts";
@@ -141,12 +142,4 @@ export class SparkClient {
       log.warn({ err: error }, "a Spark job could not be interrupted");
     }
   }
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

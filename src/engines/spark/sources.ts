@@ -1,7 +1,7 @@
 // What a query reads on Spark: Parquet files where they lie, and rows that travel with the query.
 import type { Read } from "../../plan/plan.ts";
 import { parquetFields, type Source } from "../../plan/relation.ts";
-import { arrayOf, type SqlType, VARCHAR } from "../../plan/types.ts";
+import { mapScalars, type SqlType, VARCHAR } from "../../plan/types.ts";
 import { parquetType } from "../duckdb/parquet-types.ts";
 import { textColumn } from "./arrow.ts";
 import type { SparkRelation } from "./protocol.ts";
@@ -9,10 +9,7 @@ import { quoteName, quoteText, quoteType } from "./quote.ts";
 
 /** The type with text for each of its scalars. Both engines read the other's text for a value exactly. */
 export function textShaped(type: SqlType): SqlType {
-  if (type.kind === "array") return arrayOf(textShaped(type.element));
-  if (type.kind === "struct")
-    return { ...type, fields: type.fields.map((field) => ({ ...field, type: textShaped(field.type) })) };
-  return type.kind === "multi" ? type : VARCHAR;
+  return mapScalars(type, (scalar) => (scalar.kind === "multi" ? scalar : VARCHAR));
 }
 
 /** The type in which a source holds a column. */

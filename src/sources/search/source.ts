@@ -1,21 +1,16 @@
 // The configured clusters as schemas: what a statement opens of them, and its stages.
+
 import { join } from "node:path";
 import { invalidInput } from "../../base/errors.ts";
 import type { Scratch } from "../../base/scratch.ts";
+import type { Stage } from "../../engines/stage.ts";
 import { settle } from "../../optimizer/driver.ts";
 import { pruneColumns } from "../../optimizer/rules/prune-columns.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { Relation } from "../../plan/relation.ts";
 import { outputOf } from "../../plan/traverse.ts";
 import type { SchemaProvider } from "../schema.ts";
-import {
-  type OpenSource,
-  type Stage,
-  type Staged,
-  type StagedSource,
-  StageFile,
-  type StatementNeeds,
-} from "../stage.ts";
+import { type OpenSource, type Staged, type StagedSource, StageFile, type StatementNeeds } from "../stage.ts";
 import { Cluster } from "./cluster.ts";
 import type { SearchConfig } from "./config.ts";
 import { surveyed } from "./index-table.ts";

@@ -1,8 +1,9 @@
 // How one selection of documents is read, and why.
 import { present } from "../../base/errors.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
+import type { Stage } from "../../engines/stage.ts";
 import type { SearchHints } from "../../sql/search-syntax.ts";
-import type { Stage, StageFile, WriteRows } from "../stage.ts";
+import type { StageFile, WriteRows } from "../stage.ts";
 import { allOf } from "./filters.ts";
 import { BUCKETS_A_PAGE, groupReader, type Measure } from "./group-reader.ts";
 import { hitReader, inLanes, type Reader } from "./hit-reader.ts";

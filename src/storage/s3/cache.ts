@@ -4,7 +4,7 @@ import { EventEmitter, once } from "node:events";
 import { existsSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import { severalAtOnce } from "../../base/at-once.ts";
+import { severalAtOnce, unlessAborted } from "../../base/at-once.ts";
 import { sumOf } from "../../base/collections.ts";
 import { flush } from "../disk-store.ts";
 
@@ -82,7 +82,7 @@ export class FileCache {
       if (!isReleased) await this.fill(file, entry);
     });
     try {
-      await untilAborted(arrived, signal);
+      await unlessAborted(arrived, signal);
       return release;
     } catch (error) {
       release();
@@ -142,13 +142,4 @@ export class FileCache {
       this.forget(path);
     }
   }
-}
-
-function untilAborted(work: Promise<void>, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const leave = (): void => reject(signal?.reason);
-    signal?.addEventListener("abort", leave);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", leave));
-    if (signal?.aborted) leave();
-  });
 }

@@ -7,13 +7,14 @@ import { present } from "../../base/errors.ts";
 import type { Scratch } from "../../base/scratch.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { writeParquet } from "../../engines/duckdb/write-parquet.ts";
+import type { Stage } from "../../engines/stage.ts";
 import { isMergeable, mergeOf, merging } from "../../optimizer/partial-aggregate.ts";
 import { columnsOfAll } from "../../plan/columns.ts";
 import { integer, newColumn } from "../../plan/expr.ts";
 import { GROUPING } from "../../plan/functions/aggregates.ts";
 import { type Aggregate, aggregate, computed, kept, type Limit, noRows, type Plan, project } from "../../plan/plan.ts";
 import { exprsOf, outputOf, transform } from "../../plan/traverse.ts";
-import type { Fitted, PartedScan } from "../object-store.ts";
+import type { Fitted } from "../object-store.ts";
 import { readFiles } from "../read-segments.ts";
 import type { FileCache } from "./cache.ts";
 import { Cutter, filesIn, standsAlone } from "./parts.ts";
@@ -36,7 +37,7 @@ interface Cut {
 export function fitInCache(root: Plan, cache: FileCache, sizeOf: (file: string) => number, scratch: Scratch): Fitted {
   const quarter = cache.capacity / 4;
   const cutter = new Cutter(sizeOf, Math.min(quarter, LARGEST_PART), quarter);
-  const scans: PartedScan[] = [];
+  const scans: Stage[] = [];
   let room = 2 * quarter;
   const plan = transform(root, (node, descend) => {
     const bytes = cutter.bytesOf(node);
@@ -113,7 +114,7 @@ function spool(
   { target, parts, enough }: Cut,
   scratch: Scratch,
   missingBytes: (part: Plan) => number,
-): { rows: Plan; run: PartedScan["run"] } {
+): { rows: Plan; run: Stage["run"] } {
   const directory = scratch.reserve();
   const columns = outputOf(target);
   const fields = columns.map((column, place) => ({ name: `f${place}`, column }));
