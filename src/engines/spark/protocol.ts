@@ -70,7 +70,7 @@ const { root } = protobuf.parse(`
 `);
 
 export const INTERRUPT_BY_OPERATION = 3;
-export const APPEND_MODE = 1;
+export const OVERWRITE_MODE = 2;
 
 export interface Pair {
   readonly key: string;

@@ -1,6 +1,6 @@
 // Segments that the workers write.
 import { parquetType } from "../../engines/duckdb/parquet-types.ts";
-import { APPEND_MODE, pairsOf } from "../../engines/spark/protocol.ts";
+import { OVERWRITE_MODE, pairsOf } from "../../engines/spark/protocol.ts";
 import { quoteType } from "../../engines/spark/quote.ts";
 import { withSources } from "../../engines/spark/sources.ts";
 import { computed, project } from "../../plan/plan.ts";
@@ -30,9 +30,16 @@ export function writing({ uri, fields, bucket, clusterBy }: RemoteWrite): Ending
       const gathered = bucket ? `SELECT /*+ REBALANCE(${BUCKET_FIELD}) */ * FROM (${sql})` : sql;
       const order = keys.length > 0 ? ` SORT BY ${listOf([...buckets, ...keys])}` : "";
       const input = withSources(`SELECT ${values.join(", ")} FROM (SELECT * FROM (${gathered})${order})`, sources);
-      const options = pairsOf({ compression: "snappy", "mapreduce.fileoutputcommitter.algorithm.version": 1 });
+      // A second try first clears the whole folder, or its commit would take in what the first one's tasks had finished.
+      const options = pairsOf({
+        compression: "snappy",
+        partitionOverwriteMode: "static",
+        "mapreduce.fileoutputcommitter.algorithm.version": 1,
+      });
       const partitionBy = buckets.map(({ column }) => column.name);
-      return { command: { write: { input, format: "parquet", path: uri, mode: APPEND_MODE, partitionBy, options } } };
+      return {
+        command: { write: { input, format: "parquet", path: uri, mode: OVERWRITE_MODE, partitionBy, options } },
+      };
     },
   };
 }

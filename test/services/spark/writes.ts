@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import type { testMinio } from "../../support/minio.ts";
@@ -48,6 +48,21 @@ export function writes(spark: Spark, minio: Awaited<ReturnType<typeof testMinio>
     expect(await server.text("SELECT * FROM copy ORDER BY id")).toBe(
       await server.text("SELECT * FROM types ORDER BY id"),
     );
+  });
+
+  test("what the tasks of an earlier try have finished is not written twice", async () => {
+    const server = await serverOn(spark.url);
+    await server.fill("source", 10, "i");
+    const write = "INSERT INTO t SELECT i FROM source PARTITIONED BY ALL";
+    await server.sql(write, ON_SPARK);
+    const { storage } = server.services;
+    const staging = storage.store.staging();
+    cpSync(
+      storage.store.path(storage.table({ schema: "druid", name: "t" })?.segments[0]?.key ?? ""),
+      join(new URL(staging.uri).pathname, "_temporary/0/task_202401010000_0001_m_000000/part-0.parquet"),
+    );
+    vi.spyOn(storage.store, "staging").mockReturnValueOnce(staging);
+    expect(await server.sql(write, ON_SPARK)).toEqual([["t", 10]]);
   });
 
   test("a write that fails names its cause, and leaves no row and no file", async () => {
