@@ -21,6 +21,9 @@ const meaning = {
   "spark.sql.files.ignoreMissingFiles": false,
   "spark.sql.groupByOrdinal": true,
   "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+  // It drops columns of a kept definition that some readers still name. Mortise has pruned and filtered those already.
+  "spark.sql.optimizer.excludedRules":
+    "org.apache.spark.sql.catalyst.optimizer.PushdownPredicatesAndPruneColumnsForCTEDef",
   "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
   "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
   "spark.sql.parquet.writeLegacyFormat": false,

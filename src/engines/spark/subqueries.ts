@@ -105,10 +105,19 @@ class Hoister {
     const known = this.columns.get(keyOf(expr));
     if (known) return known;
     const item: Binding = computed("subquery", expr);
-    this.rows = project(this.rows, [...outputOf(this.rows).map(kept), item]);
+    // Spark would move the projection into the branches of a union, and there lose the subquery's own columns.
+    const isFragile = expr.kind === "subquery" && expr.form === "exists" && outerColumns(expr.plan).size > 0;
+    const rows = isFragile && mayBeUnion(this.rows) ? fence(this.rows) : this.rows;
+    this.rows = project(rows, [...outputOf(rows).map(kept), item]);
     this.columns.set(keyOf(expr), item.column);
     return item.column;
   }
+}
+
+/** A table is read as a union if its segments differ. */
+function mayBeUnion(plan: Plan): boolean {
+  if (plan.kind === "project" || plan.kind === "filter") return mayBeUnion(plan.input);
+  return plan.kind === "set" || plan.kind === "scan" || plan.kind === "shared";
 }
 
 /** `args op ANY (rows)` is true if some row compares true, and otherwise NULL if some row compares NULL. */
