@@ -82,4 +82,6 @@ export const limits = {
   sparkPartitions: 2 ** 15,
   /** Of the rows that go to Spark with one query, as JSON. */
   sparkTravellingBytes: 64 * 2 ** 20,
+  /** Estimated, of work that goes to Spark by itself. By default its driver takes 1 GiB, and the rows come as JSON. */
+  sparkResultBytes: 256 * 2 ** 20,
 } as const;

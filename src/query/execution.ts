@@ -118,6 +118,8 @@ export class Execution {
   rewrites: Settings["optimize"];
   /** Where its latest plan runs. */
   engine: EngineChoice | undefined;
+  /** The code with which Spark has failed this statement, which then stays here. */
+  sparkFailure: string | undefined;
   private readonly jobs: Job[] = [];
   private wasRewritten = false;
   private expansion: Expansion | undefined;
@@ -244,7 +246,7 @@ export class Execution {
     };
     const placed: Placement = settled
       ? { engine: settled }
-      : await present(this.environment.cluster).place(bound, this, planFor);
+      : await present(this.environment.cluster).place(bound, statement, this, planFor);
     this.engine = placed.engine;
     if (placed.job) {
       this.jobs.push(placed.job);

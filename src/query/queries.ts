@@ -1,6 +1,5 @@
 // The path of a statement: parse, resolve, bind, optimize, lower, run, encode. Every protocol comes in here.
 import { invalidInput, MortiseError, present } from "../base/errors.ts";
-import { log } from "../base/log.ts";
 import { suggestion } from "../base/suggest.ts";
 import { bindIngestion, targetName } from "../plan/bind/ingestion.ts";
 import { bindOutermost, bindQuery } from "../plan/bind/query.ts";
@@ -28,6 +27,7 @@ import { type ResultColumn, withOrigins } from "./origins.ts";
 import { type Done, done, type Handler, type HandlersOf, type Outcome, type Rows, rowsOf } from "./outcome.ts";
 import { PlanCache } from "./plan-cache.ts";
 import type { Results } from "./results.ts";
+import { despiteChoices } from "./second-tries.ts";
 import type { Settings } from "./settings.ts";
 import { tableHandlers } from "./tables/handlers.ts";
 import { viewHandlers } from "./views/handlers.ts";
@@ -91,7 +91,7 @@ export class Queries {
       return { id: execution.id, body, done };
     };
     const begin = (): Execution => this.begin(request);
-    return despiteSurprises(() => despiteHotDamage(async () => despiteRewrites(begin(), begin, attempt)));
+    return despiteSurprises(() => despiteHotDamage(async () => despiteChoices(begin(), begin, attempt)));
   }
 
   /** Runs any statement, and answers in one of Druid's formats. */
@@ -270,7 +270,7 @@ export class Queries {
                 throw await execution.inputs.reconsidered(error);
               },
             );
-          const run = (): Promise<void> => despiteHotDamage(() => despiteRewrites(execution, () => execution, attempt));
+          const run = (): Promise<void> => despiteHotDamage(() => despiteChoices(execution, () => execution, attempt));
           // A SELECT has announced the types of its columns, which binding again would change.
           await (description.kind === "statement" ? run() : despiteSurprises(run));
         } catch (error) {
@@ -280,23 +280,6 @@ export class Queries {
         }
       },
     });
-  }
-}
-
-/** A rewrite must raise no error that the plain query would not, so the plain query has the last word on one. */
-async function despiteRewrites<T>(
-  execution: Execution,
-  again: () => Execution,
-  attempt: (execution: Execution) => Promise<T>,
-): Promise<T> {
-  try {
-    return await attempt(execution);
-  } catch (error) {
-    if (!execution.mayBlameRewrites(error)) throw error;
-    if (!(error instanceof MortiseError)) log.warn({ err: error }, "a rewritten query failed, and is run as written");
-    const plain = again();
-    plain.rewrites = false;
-    return attempt(plain);
   }
 }
 

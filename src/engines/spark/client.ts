@@ -7,7 +7,7 @@ import { log } from "../../base/log.ts";
 import type { SparkAddress } from "./address.ts";
 import { textBytes } from "./arrow.ts";
 import { Channel } from "./channel.ts";
-import { explained, isFromServer, isSessionLost } from "./errors.ts";
+import { explained, isCutOff, isFromServer, isSessionLost } from "./errors.ts";
 import { errorIdOf, INTERRUPT_BY_OPERATION, type Operator, pairsOf, type Reply, type SparkPlan } from "./protocol.ts";
 import { sessionSettings, type Tuning } from "./settings.ts";
 
@@ -107,7 +107,7 @@ export class SparkClient {
       yield* call;
       hasEnded = true;
     } catch (error) {
-      hasEnded = !signal.aborted;
+      hasEnded = !signal.aborted && !isCutOff(error);
       throw hasEnded ? await this.withCauses(error, session) : error;
     } finally {
       signal.removeEventListener("abort", hangUp);

@@ -5,10 +5,7 @@ import { log } from "../../base/log.ts";
 import { FAILURE_MARK } from "../../plan/functions/logic.ts";
 import { rowFaults } from "../faults.ts";
 import type { SparkAddress } from "./address.ts";
-import { refusal, SPARK_FAILED } from "./refusal.ts";
-
-/** The code of a failure that the same plan may escape without broadcasts. */
-export const BROADCAST_FAILED = "BroadcastTablesTooLarge";
+import { BROADCAST_FAILED, refusal, SPARK_FAILED } from "./refusal.ts";
 
 const raised = new RegExp(`\\[USER_RAISED_EXCEPTION\\] ${FAILURE_MARK} (\\w+) (.*?) SQLSTATE: P0001`, "s");
 
@@ -33,6 +30,11 @@ export function isSessionLost(error: unknown): boolean {
   return isFromServer(error) && /^\[INVALID_HANDLE\.SESSION_/.test(error.details);
 }
 
+/** The call ended without a word from Spark, which may be running it still. */
+export function isCutOff(error: unknown): boolean {
+  return isFromServer(error) && [status.UNAVAILABLE, status.DEADLINE_EXCEEDED, status.CANCELLED].includes(error.code);
+}
+
 export function explained(error: unknown, { target }: SparkAddress): unknown {
   if (!isFromServer(error)) return error;
   const failure = (message: string, code: string): MortiseError => {
@@ -42,12 +44,7 @@ export function explained(error: unknown, { target }: SparkAddress): unknown {
   const { code, details } = error;
   if (code === status.UNAUTHENTICATED || code === status.PERMISSION_DENIED)
     return failure(`Spark at ${target} wants a token, and refused this server's if it has one`, "SparkUnauthorized");
-  if (
-    code === status.UNAVAILABLE ||
-    code === status.DEADLINE_EXCEEDED ||
-    code === status.CANCELLED ||
-    isSessionLost(error)
-  )
+  if (isCutOff(error) || isSessionLost(error))
     return failure(`Spark at ${target} cannot be reached: ${whyUnreachable(details)}`, "SparkUnavailable");
   if (code === status.UNIMPLEMENTED) return failure(`${target} is not a Spark Connect server`, "SparkUnavailable");
 
@@ -59,7 +56,14 @@ export function explained(error: unknown, { target }: SparkAddress): unknown {
       return new MortiseError("INVALID_INPUT", cause, { cause: error });
   }
   const [condition] = conditions;
+  const unknown = (): MortiseError =>
+    failure(
+      `Spark failed to run the query${condition ? ` (${condition})` : ""}; the server's log has its message`,
+      SPARK_FAILED,
+    );
   if (condition && /SUBQUERY|CORRELATED/.test(condition)) return refusal("A correlated subquery of this shape", error);
+  // These quote the plan, and so the user's own text and the paths of files.
+  if (condition && /^(INTERNAL_ERROR|PLAN_VALIDATION)/.test(condition)) return unknown();
   if (failedBroadcast.test(details))
     return failure("A table did not fit the memory of Spark's driver", BROADCAST_FAILED);
   if (/spark\.driver\.maxResultSize/.test(details))
@@ -75,11 +79,9 @@ export function explained(error: unknown, { target }: SparkAddress): unknown {
     return failure("Spark lost its workers too often to finish the query", "SparkUnavailable");
   if (/OutOfMemoryError|UNABLE_TO_ACQUIRE_MEMORY/.test(details))
     return failure("Spark's workers ran out of memory", BROADCAST_FAILED);
-  if (/cancelled|OPERATION_CANCELED/.test(details)) return failure("The job was cancelled on Spark", "Canceled");
-  return failure(
-    `Spark failed to run the query${condition ? ` (${condition})` : ""}; the server's log has its message`,
-    SPARK_FAILED,
-  );
+  if (conditions.some((name) => /^(SPARK_JOB_CANCELLED|OPERATION_CANCELED)/.test(name)))
+    return failure("The job was cancelled on Spark", "Canceled");
+  return unknown();
 }
 
 function whyUnreachable(details: string): string {

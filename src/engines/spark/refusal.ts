@@ -2,7 +2,9 @@ import { MortiseError } from "../../base/errors.ts";
 
 /** The code of a failure whose cause is not known, such as a defect in Spark's optimizer. */
 export const SPARK_FAILED = "SparkFailed";
-const NOT_ON_SPARK = "NotOnSpark";
+/** The code of a failure that the same plan may escape without broadcasts. */
+export const BROADCAST_FAILED = "BroadcastTablesTooLarge";
+export const NOT_ON_SPARK = "NotOnSpark";
 
 /** `what` starts a sentence. */
 export function refusal(what: string, cause?: unknown): MortiseError {
@@ -11,4 +13,9 @@ export function refusal(what: string, cause?: unknown): MortiseError {
 
 export function isRefusal(error: unknown): error is MortiseError {
   return error instanceof MortiseError && error.code === NOT_ON_SPARK;
+}
+
+/** The cluster is up and the statement is sound, but Spark could not do it. */
+export function isBeyondSpark(error: unknown): error is MortiseError {
+  return error instanceof MortiseError && [NOT_ON_SPARK, SPARK_FAILED, BROADCAST_FAILED].includes(error.code ?? "");
 }

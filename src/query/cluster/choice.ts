@@ -16,7 +16,7 @@ const CHANGING_ROWS: ReadonlySet<string> = new Set(["update", "delete"]);
 export function settledChoice(
   bound: Plan,
   statement: Statement,
-  { settings, environment, dialect }: Execution,
+  { settings, environment, dialect, sparkFailure }: Execution,
 ): EngineChoice | undefined {
   // The row that reports a finished write must not depend on the cluster.
   const isReply = bound.kind === "values" && statement.kind !== "query";
@@ -27,6 +27,7 @@ export function settledChoice(
   }
   if (!environment.cluster) return NO_CLUSTER;
   if (settings.engine === "embedded") return embedded("the query asks for it");
+  if (sparkFailure) return embedded(`Spark could not run it (${sparkFailure})`);
   if (isReply || !WITH_QUERY.has(statement.kind) || dialect.forms.has("index names"))
     return embedded("this kind of statement always runs here");
   return undefined;

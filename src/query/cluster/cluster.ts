@@ -6,10 +6,11 @@ import { limits } from "../../base/limits.ts";
 import { parseAddress } from "../../engines/spark/address.ts";
 import { SparkClient } from "../../engines/spark/client.ts";
 import { isRefusal, refusal } from "../../engines/spark/refusal.ts";
-import { type Cluster, describeBytes } from "../../optimizer/cluster/exchanges.ts";
+import { bytesOf, type Cluster, describeBytes } from "../../optimizer/cluster/exchanges.ts";
 import { outerColumns } from "../../plan/columns.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { nodesOf, outputOf, subqueriesOf } from "../../plan/traverse.ts";
+import type { Statement } from "../../sql/syntax.ts";
 import type { Storage } from "../../storage/storage.ts";
 import type { EngineChoice } from "../../tasks/tasks.ts";
 import type { Execution, Planned } from "../execution.ts";
@@ -51,7 +52,12 @@ export class SparkCluster {
   }
 
   /** `planFor` optimizes and stages `bound`. A query that demands Spark and cannot run there is refused. */
-  async place(bound: Plan, execution: Execution, planFor: (cluster: Cluster) => Promise<Planned>): Promise<Placement> {
+  async place(
+    bound: Plan,
+    statement: Statement,
+    execution: Execution,
+    planFor: (cluster: Cluster) => Promise<Planned>,
+  ): Promise<Placement> {
     const { settings, signal } = execution;
     const { minInputSize } = this.config;
     const isForced = settings.engine === "spark";
@@ -84,7 +90,7 @@ export class SparkCluster {
         const { plan } = (await jobFor(ASSUMED_WORKERS)).optimized;
         const bytes = sumOf(inputsRead(plan), (input) => input.bytes);
         if (bytes <= minInputSize) return { engine: isSmall };
-        this.checkUnasked(plan);
+        this.checkUnasked(plan, statement);
         why = `its estimated input of ${describeBytes(bytes)} is above ${describeBytes(minInputSize)}`;
       } catch (error) {
         if (!isRefusal(error)) throw error;
@@ -106,8 +112,11 @@ export class SparkCluster {
   }
 
   /** Work that nobody sent to Spark must not fail there, so what Spark only might take stays here. */
-  private checkUnasked(plan: Plan): void {
+  private checkUnasked(plan: Plan, statement: Statement): void {
     if (!this.sharesStore) throw refusal("Work on a data directory that the workers cannot read");
+    // Only the workers' own writes do not pass through the driver. Once rows have been sent, there is no second try.
+    if (statement.kind !== "ingestion" && bytesOf(plan) > limits.sparkResultBytes)
+      throw refusal(`A result estimated at ${describeBytes(bytesOf(plan))}, which must pass through the driver,`);
     for (const { scan, bytes } of inputsRead(plan)) {
       // An estimate may be far too low.
       if (!scan.relation.readShared && bytes > limits.sparkTravellingBytes / 16)

@@ -4,18 +4,38 @@ import { limits } from "../../base/limits.ts";
 import { printQuery } from "../../engines/duckdb/print-plan.ts";
 import type { Session } from "../../engines/duckdb/session.ts";
 import { lower } from "../../engines/lower.ts";
+import { quoteType } from "../../engines/spark/quote.ts";
+import { NOT_ON_SPARK } from "../../engines/spark/refusal.ts";
 import { textShaped } from "../../engines/spark/sources.ts";
 import { describeBytes } from "../../optimizer/cluster/exchanges.ts";
 import { type Column, callWith, type Expr, type Primitive } from "../../plan/expr.ts";
 import { primitive } from "../../plan/functions/entry.ts";
+import { sparkText } from "../../plan/functions/spark.ts";
 import { computed, type Plan, project, type Read } from "../../plan/plan.ts";
-import { isTime, VARCHAR } from "../../plan/types.ts";
+import { isTime, mapScalars, type SqlType, sameType, VARCHAR } from "../../plan/types.ts";
 import { StageFile } from "../../sources/stage.ts";
 import type { Traveller } from "./inputs.ts";
 
+/** Spark writes a plus before a year of five digits, at any depth. */
+function textOnSpark(value: string, type: SqlType, depth = 0): string {
+  if (isTime(type)) return `ltrim('+', CAST(${value} AS STRING))`;
+  if (type.kind === "array")
+    return `transform(${value}, item${depth} -> ${textOnSpark(`item${depth}`, type.element, depth + 1)})`;
+  if (type.kind !== "struct") return `CAST(${value} AS ${quoteType(textShaped(type))})`;
+  const fields = type.fields.map(
+    ({ name, type }) => `${sparkText(name)}, ${textOnSpark(`${value}[${sparkText(name)}]`, type, depth)}`,
+  );
+  return `if(${value} IS NULL, NULL, named_struct(${fields.join(", ")}))`;
+}
+
+const hasTime = (type: SqlType): boolean =>
+  !sameType(
+    type,
+    mapScalars(type, (scalar) => (isTime(scalar) ? VARCHAR : scalar)),
+  );
+
 const AS_TEXT = primitive("text", VARCHAR, "CAST($0 AS $T)", {
-  // Spark writes a plus before a year of five digits.
-  spark: ({ args: [value] }) => (value && isTime(value.type) ? "ltrim('+', CAST($0 AS STRING))" : "CAST($0 AS $T)"),
+  spark: ({ args: [value] }) => (value && hasTime(value.type) ? textOnSpark("$0", value.type) : "CAST($0 AS $T)"),
 });
 
 const fieldsOf = (args: readonly Expr[], prefix: string): string =>
@@ -55,7 +75,7 @@ export async function packed(
     if (luggage.bytes > limits.sparkTravellingBytes) {
       const most = describeBytes(limits.sparkTravellingBytes);
       const message = `'${name}' cannot run on Spark: the workers cannot read it, and only ${most} can travel with a query. Load it into a table on a store that they share`;
-      throw new MortiseError("UNSUPPORTED", message);
+      throw new MortiseError("UNSUPPORTED", message, { code: NOT_ON_SPARK });
     }
     batches.push(`[${bytes.subarray(1)}]`);
   }

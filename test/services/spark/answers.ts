@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { createConnection } from "mysql2/promise";
 import { expect, onTestFinished, test } from "vitest";
+import { pushOrdersExample } from "../../../src/cli/metrics/example.ts";
+import { Client } from "../../../src/client/client.ts";
 import { scratchDirectory } from "../../support/server.ts";
 import { runCasesOnSpark, runGeneratedOnSpark } from "../../support/spark-cases.ts";
 import { ON_SPARK, type Spark, serverOn } from "./support.ts";
@@ -23,8 +25,8 @@ const AWKWARD = [
 /** Only a Parquet file can bring all of these. */
 const EVERY_TYPE = `SELECT * FROM (VALUES
   (1, -9223372036854775808, 0.1::FLOAT, 5e-324::DOUBLE, 0.00000001::DECIMAL(38,8), TIMESTAMP '1500-02-28 23:59:59.999999', DATE '0001-01-01',
-    'a"\\', [TIMESTAMP '2024-01-01 00:00:00.5', NULL], {'x y': 1.5::DOUBLE, 'z': ['q']}),
-  (2, 9223372036854775807, 'nan', '-inf', 999999999999999999999999999999.99999999, '9999-12-31 23:59:59', '2024-02-29', '', [], {'x y': NULL, 'z': NULL}),
+    'a"\\', [TIMESTAMP '2024-01-01 00:00:00.5', NULL, '12000-01-01'], {'x y': 1.5::DOUBLE, 'z': ['q'], '$0''': [DATE '12000-01-01']}),
+  (2, 9223372036854775807, 'nan', '-inf', 999999999999999999999999999999.99999999, '9999-12-31 23:59:59', '2024-02-29', '', [], {'x y': NULL, 'z': NULL, '$0''': NULL}),
   (3, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)) v(id, n, f, d, m, t, day, s, times, nested)`;
 
 export async function loadEveryType(server: Awaited<ReturnType<typeof serverOn>>) {
@@ -49,6 +51,14 @@ export function answers(spark: Spark) {
 
   test("generated queries", async () => {
     expect((await runGeneratedOnSpark(spark.url, 3, 10)).answered).toBeGreaterThan(5);
+  });
+
+  test("a subquery is asked about the rows of a union", async () => {
+    const server = await serverOn(spark.url);
+    await server.fill("t", 10, "i");
+    const both = "SELECT i FROM t UNION ALL SELECT i * 20 FROM t";
+    const query = `SELECT (SELECT SUM(i) FROM (${both}) WHERE i NOT IN (SELECT SUM(i) + 5 FROM t))`;
+    expect(await server.same(query, { optimize: false })).toEqual([[1095]]);
   });
 
   test("text stays text, and a folder's name is no pattern", async () => {
@@ -104,6 +114,14 @@ export function answers(spark: Spark) {
     await client.query("SET engine = 'spark'");
     expect((await client.execute("SELECT MAX(i) AS most FROM t WHERE i < ?", [10]))[0]).toEqual([{ most: 9 }]);
     expect(JSON.stringify((await client.query("EXPLAIN SELECT i FROM t"))[0])).toContain("Engine: spark");
+  });
+
+  test("metrics give the embedded engine's values", async () => {
+    const server = await serverOn(spark.url);
+    await pushOrdersExample(new Client(server.url, server.token));
+    const metrics = "orders.completed_orders, orders.revenue, orders.average_order";
+    const query = `SELECT orders.calendar.date.month, orders.customer.tier, ${metrics} FROM metrics ORDER BY 1, 2`;
+    expect((await server.same(query)).length).toBeGreaterThan(1);
   });
 
   test("large work goes to Spark by itself, and the task list says why", async () => {
