@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { chartOf } from "./chart.ts";
 import { compare, type Figure, type Options } from "./compare.ts";
 import { functions } from "./functions.ts";
+import { hotCopy } from "./hot-copy.ts";
 import { databaseLoads, kafkaLookups } from "./live.ts";
 import { loading } from "./loading.ts";
 import { metricRequests } from "./metrics.ts";
@@ -58,6 +59,7 @@ const suites: Record<string, () => Promise<Figure[]> | Promise<void>> = {
   spark: () => spark(options),
   planning: () => planning(retail, options),
   loading: () => loading(smallNotebook, options),
+  "hot-copy": () => hotCopy([smallNotebook, largeNotebook], options),
   results: () => results(largeNotebook, options),
   functions: () => functions(Number(values.scale), options),
   "mysql-rows": () => mysqlRows(options),

@@ -79,6 +79,8 @@ export function printHeading(title: string, columns: readonly string[]): void {
   printRow(columns.map((_, place) => (place > 0 ? "---:" : "---")));
 }
 
+export const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
+
 export const times = (ratio: number): string => `${ratio.toFixed(2)}x`;
 
 export function note(message: string): void {

@@ -5,9 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { filesOf, inScratch, type Options, parquetLoad, type Workload } from "./compare.ts";
 import { DuckDb, Mortise, PROGRAM } from "./contenders.ts";
-import { expectSameRows, median, printHeading, printRow, race, times } from "./measure.ts";
-
-const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
+import { expectSameRows, median, megabytes, printHeading, printRow, race, times } from "./measure.ts";
 
 function peakMemory({ process }: Mortise): number {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${process.pid}/status`, "utf8"))?.[1]) * 1024;
