@@ -315,13 +315,16 @@ export class Execution {
   /** The files under views. Those of a repo, under a stale materialized view, are at the snapshot's commits. */
   private async openViewInputs(snapshot: Snapshot): Promise<[TableFunction, Relation][]> {
     const opened: [TableFunction, Relation][] = [];
+    // A refresh's own opener would note the commit as one more input.
+    const { openInput } = this.environment;
     const mayNeed = hasViewOnRepo(snapshot.tables) || hasViewOnFiles(snapshot.tables);
     for (const call of mayNeed ? this.references(snapshot).tableFunctions : []) {
       // SHOW tells of a view even while its files are away.
       if (call.name === "EXTERN" && this.statement.kind !== "show")
         opened.push([call, await this.inputs.relationOf(call)]);
       const branch = branchOf(call);
-      if (branch !== undefined) opened.push([call, await this.inputs.relationAt(call, snapshot.commitOf(branch))]);
+      if (branch !== undefined)
+        opened.push([call, await this.inputs.relationAt(call, snapshot.commitOf(branch), openInput)]);
     }
     return opened;
   }

@@ -49,9 +49,9 @@ export class Inputs {
   }
 
   /** A repo's files at this commit, in place of those that the call was opened at before. */
-  async relationAt(call: TableFunction, commit: Parameters<typeof atCommit>[1]): Promise<Relation> {
+  async relationAt(call: TableFunction, commit: string | undefined, open: OpenInput): Promise<Relation> {
     await this.opened.get(call)?.dispose();
-    const input = await this.reading.open(atCommit(call, commit), this.reading.signal);
+    const input = await open(atCommit(call, commit), this.reading.signal);
     this.opened.set(call, input);
     return input.relation;
   }
