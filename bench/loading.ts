@@ -10,7 +10,7 @@ import { promisify } from "node:util";
 import { createGzip } from "node:zlib";
 import { filesOf, inScratch, type Options, type Workload } from "./compare.ts";
 import { DuckDb, Mortise, PROGRAM } from "./contenders.ts";
-import { expectSameRows, median, millisOf, printHeading, printRow, times } from "./measure.ts";
+import { expectSameRows, median, megabytes, millisOf, printHeading, printRow, times } from "./measure.ts";
 import { clicksFile } from "./workloads/notebook.ts";
 
 const RUNS = 3;
@@ -80,7 +80,7 @@ export async function loading(workload: Workload, options: Options): Promise<voi
       });
     const peer = (name: string) => (): unknown =>
       duckdb.run(`COPY (FROM '${path(name)}') TO '${path("peer.parquet")}'`);
-    const megabytes = (name: string): number => Math.round(statSync(path(name)).size / 1e6);
+    const sizeOf = (name: string): number => megabytes(statSync(path(name)).size);
     const isChosen = (name: string): boolean => options.only?.test(name) !== false;
 
     const heads = ["File", "MB", "DuckDB, ms", "EXTERN, ms", "Time taken", "`mortise load`, ms", "Time taken"];
@@ -88,14 +88,14 @@ export async function loading(workload: Workload, options: Options): Promise<voi
     for (const [name, format] of Object.entries(formats).filter(([name]) => isChosen(name))) {
       const contenders = [extern({ type: "local", files: [name] }, format), load(name), peer(name)];
       const [ours = 0, loaded = 0, theirs = 0] = await timed(contenders, check);
-      printRow([name, megabytes(name), theirs, ours, times(ours / theirs), loaded, times(loaded / theirs)]);
+      printRow([name, sizeOf(name), theirs, ours, times(ours / theirs), loaded, times(loaded / theirs)]);
     }
     if (isChosen("http")) {
       const source = { type: "http", uris: [`http://127.0.0.1:${(web.address() as AddressInfo).port}/`] };
       const [ours = 0, theirs = 0] = await timed([extern(source, json), peer("clicks.json")], check);
       printRow([
         "clicks.json by HTTP; DuckDB reads the disk",
-        megabytes("clicks.json"),
+        sizeOf("clicks.json"),
         theirs,
         ours,
         times(ours / theirs),

@@ -1,8 +1,8 @@
 import { partition } from "../../base/collections.ts";
-import type { Expr } from "../../plan/expr.ts";
 import { mayFail } from "../../plan/facts.ts";
-import { and, conjunctsOf, mirrored } from "../../plan/functions/logic.ts";
+import { and, conjunctsOf } from "../../plan/functions/logic.ts";
 import { type Filter, fence, filter } from "../../plan/plan.ts";
+import { mayJoin } from "../faults.ts";
 
 /** DuckDB moves a term that can fail below a join or an EXCEPT, onto rows that those would drop. A fence holds it. */
 export function fenced(plan: Filter): Filter {
@@ -12,9 +12,4 @@ export function fenced(plan: Filter): Filter {
     (term) => !mayJoin(term) && mayFail(term, () => undefined),
   );
   return held.length > 0 ? { ...plan, input: fence(filter(plan.input, and(free))), predicate: and(held) } : plan;
-}
-
-/** A comparison of columns may be a join's condition, and so must stay free to move. */
-function mayJoin(term: Expr): boolean {
-  return term.kind === "call" && mirrored.has(term.fn) && term.args.every((side) => side.kind !== "literal");
 }
